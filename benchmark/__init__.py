@@ -1,0 +1,1 @@
+"""The control suite and the speed benchmarks."""

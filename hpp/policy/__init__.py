@@ -1,0 +1,1 @@
+"""Judging shell commands before an agent runs them."""

@@ -1,0 +1,1 @@
+"""The rules, as pure functions: no files, no processes, no clock."""

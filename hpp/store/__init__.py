@@ -1,0 +1,1 @@
+"""The log, its blobs and its disposable index."""
