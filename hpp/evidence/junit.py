@@ -1,0 +1,42 @@
+"""Test results from JUnit XML."""
+
+import json
+from collections import Counter
+from typing import Literal
+
+from hpp.protocol.runs import Tests
+from hpp.secrets import scrub
+
+Status = Literal["passed", "skipped", "failed"]
+Case = tuple[str, Status]
+
+_BEST_FIRST = ("passed", "skipped", "failed")
+
+
+def parse(report: bytes) -> list[Case]:
+    """Each test's id and status. The totals in headers are not trusted. Raises ValueError."""
+    from junitparser import JUnitXml, JUnitXmlError
+
+    cases: list[Case] = []
+    try:
+        for suite in JUnitXml.fromstring(report):
+            for case in suite:
+                status: Status = "skipped" if case.is_skipped else "passed"
+                if case.is_failure or case.is_error:
+                    status = "failed"
+                cases.append((f"{case.classname or ''}::{case.name or ''}", status))
+    except (SyntaxError, LookupError, RecursionError, JUnitXmlError) as error:
+        raise ValueError(str(error)) from error
+    return cases
+
+
+def count(cases: list[Case]) -> Tests:
+    counts = Counter(status for _, status in cases)
+    return Tests(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
+
+
+def by_id(cases: list[Case]) -> bytes:
+    """A JSON object of each id's status, the worst if it ran twice. Ids can quote parameters."""
+    worst_last = sorted(cases, key=lambda case: _BEST_FIRST.index(case[1]))
+    statuses = {scrub(name): status for name, status in worst_last}
+    return json.dumps(statuses, sort_keys=True, separators=(",", ":")).encode()
