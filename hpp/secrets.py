@@ -59,6 +59,9 @@ _PLACEHOLDER = (
 )
 _REFERENCE = rb"(?i)[$<{\[(%]|(?:pass(?:word|wd)?|secret|token|none|null|false|true|string)\W*$"
 _CODE = rb"[A-Za-z_][\w.]*+[(\[<]|[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++\W*$|[A-Za-z]*+_[A-Za-z_]*+\W*$"
+# Short hashes, git ids, SHA-256 digests and UUIDs.
+_IDENTIFIER = rb"(?i)(?:sha\d+:)?(?:[\da-f]{,31}|[\da-f]{40}|[\da-f]{64}|\w{8}(?:-\w{4}){3}-\w{12})"
+_CURSOR = rb"(?:next|page|continuation|pagination|sync|client|request|change|lock)[_-]?$"
 
 _Found = tuple[int, int, str, bool]
 """Start, end, kind, and whether it is sure enough to refuse a write for."""
@@ -122,12 +125,16 @@ def _announced(data: bytes) -> Iterator[_Found]:
             if match.lastgroup == "bare" and _is_code(value, before=data[start - 1 : start]):
                 continue
             shortest = 10 if kind == "url-credentials" or match[0].startswith(b"pass") else 16
-            yield start, end, kind, len(value) >= shortest and _is_random(value)
+            sure = len(value) >= shortest and _is_random(value)
+            if sure and match[0].startswith(b"token"):
+                sure = not re.search(_CURSOR, lower[max(0, match.start() - 16) : match.start()])
+            yield start, end, kind, sure
 
 
 def _is_code(value: bytes, before: bytes) -> bool:
-    """Whether an unquoted value is an expression, or the next word of a sentence."""
-    if before != b"=" and value.rstrip(b".:)").isalpha():
+    """Whether an unquoted value is an expression, a type, or the next word of a sentence."""
+    word = value.rstrip(b".:)")
+    if before != b"=" and (word.isalpha() or word.endswith((b"Key", b"Token", b"Secret"))):
         return True
     return re.match(_CODE, value) is not None
 
@@ -138,6 +145,6 @@ def _is_varied(value: bytes) -> bool:
 
 def _is_random(value: bytes) -> bool:
     """Whether letters and digits mix as they do in a generated value, and not in a name or id."""
-    if not _is_varied(value) or re.fullmatch(rb"(?:sha\d+:)?(?:[0-9a-f]{40}|[0-9a-f]{64})", value):
+    if not _is_varied(value) or re.fullmatch(_IDENTIFIER, value):
         return False
     return len(re.findall(rb"\d[A-Za-z]", value[:256])) >= 2

@@ -15,16 +15,16 @@ _BEST_FIRST = ("passed", "skipped", "failed")
 
 def parse(report: bytes) -> list[Case]:
     """Each test's id and status. The totals in headers are not trusted. Raises ValueError."""
-    from junitparser import JUnitXml, JUnitXmlError
+    from junitparser import JUnitXml, JUnitXmlError, TestSuite
 
     cases: list[Case] = []
     try:
-        for suite in JUnitXml.fromstring(report):
-            for case in suite:
-                status: Status = "skipped" if case.is_skipped else "passed"
-                if case.is_failure or case.is_error:
-                    status = "failed"
-                cases.append((f"{case.classname or ''}::{case.name or ''}", status))
+        # The root is read as a suite because Node's runner puts cases directly under it.
+        for case in TestSuite.fromelem(JUnitXml.fromstring(report)):  # type: ignore[no-untyped-call]
+            status: Status = "skipped" if case.is_skipped else "passed"
+            if case.is_failure or case.is_error:
+                status = "failed"
+            cases.append((f"{case.classname or ''}::{case.name or ''}", status))
     except (SyntaxError, LookupError, RecursionError, JUnitXmlError) as error:
         raise ValueError(str(error)) from error
     return cases
