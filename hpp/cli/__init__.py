@@ -1,0 +1,46 @@
+"""The command line. Only this package prints or exits."""
+
+import os
+import sys
+
+_REMEMBERED = ("status", "resume")
+
+
+def main() -> int:
+    argv = sys.argv[1:]
+    if argv and argv[0] in _REMEMBERED:
+        _answer_from_memory(argv)
+    from hpp.cli.dispatch import dispatch
+
+    return dispatch(argv)
+
+
+def screen() -> tuple[int, bool]:
+    """The width to fit, 0 in a pipe, and whether to use colour."""
+    try:
+        width = os.get_terminal_size(sys.stdout.fileno()).columns or 80
+    except (OSError, ValueError):
+        return 0, False
+    return width, not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def question(argv: list[str]) -> str:
+    """Everything besides the repository that the printed answer depends on."""
+    return repr((argv, screen(), sys.stdout.encoding))
+
+
+def _answer_from_memory(argv: list[str]) -> None:
+    """Print what these very arguments printed last time and exit, if that still holds."""
+    from hpp.app.witness import recall
+    from hpp.repo.locate import locate
+
+    try:
+        known = recall(locate("."), question(argv))
+        if isinstance(known, str):
+            sys.stdout.buffer.write(known.encode(sys.stdout.encoding, "backslashreplace"))
+            sys.stdout.buffer.flush()
+            # Nothing is open, and tearing the interpreter down would take a tenth of the time.
+            os._exit(0)
+    except Exception:
+        # The slow way meets the same trouble, and explains it.
+        return

@@ -2,6 +2,9 @@
 
 import os
 
+# Why a worktree is locked from its making until all its files are there.
+UNFINISHED = "hpp is still filling this worktree"
+
 
 class Worktree:
     """A working directory and its git folders. `name` is empty for the main worktree."""
@@ -92,6 +95,10 @@ def worktrees(any: Worktree) -> list[Worktree]:
     except FileNotFoundError:
         linked = []
     return [found for name in ["", *linked] if (found := worktree_named(any, name))]
+
+
+def is_unfinished(any: Worktree, name: str) -> bool:
+    return _text(f"{any.common_dir}/worktrees/{name}/locked") == UNFINISHED
 
 
 def note_main(worktree: Worktree) -> None:

@@ -11,7 +11,7 @@ from hpp import __version__
 from hpp.repo.locate import Worktree
 from hpp.repo.private import Scratch, remove, roots
 
-_PREFIX = "snapshot-"
+_PREFIX = "memo-"
 _CHECKSUM_SIZE = 32
 _UNUSED_SECONDS = 7 * 24 * 3600
 
@@ -37,6 +37,15 @@ def remember(scratch: Scratch, key: str, value: Any) -> None:
         os.rename(draft, path)
         if is_new:
             _sweep(f"{scratch.root}/cache")
+
+
+def save(worktree: Worktree, key: str, value: Any) -> None:
+    """Like `remember`, for a caller with no scratch folder. It never makes a store."""
+    if os.path.isdir(worktree.store):
+        with suppress(OSError):
+            scratch = Scratch(roots(worktree)[0])
+            remember(scratch, key, value)
+            remove(scratch.folder)
 
 
 def _sweep(cache: str) -> None:

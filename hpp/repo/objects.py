@@ -53,6 +53,10 @@ def changes(worktree: Worktree, old: str, new: str) -> list[Entry]:
     return entries
 
 
+def exists(worktree: Worktree, id: str) -> bool:
+    return not start(worktree, "cat-file", "-e", id, env=seeing_all(worktree)).wait().code
+
+
 def read(worktree: Worktree, treeish: str, path: str) -> bytes | None:
     """A file's content, or None if the tree has no such file. A snapshot must be kept first."""
     env = seeing_all(worktree)

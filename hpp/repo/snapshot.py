@@ -41,13 +41,17 @@ class _Index(NamedTuple):
 
 def snapshot(worktree: Worktree, *, exact: bool = False) -> Snapshot:
     """`exact` reads every byte; otherwise a file whose ctime is unchanged is not read again."""
+    return snapshot_of(Survey(worktree), exact=exact)
+
+
+def snapshot_of(survey: Survey, *, exact: bool = False) -> Snapshot:
     try:
-        return _snapshot(worktree, exact)
+        return _snapshot(survey, exact)
     except Refusal as refusal:
         # Editors and test runners make files that are gone before git can read them.
         if "No such file" not in str(refusal) and "does not exist" not in str(refusal):
             raise
-    return _snapshot(worktree, exact)
+    return _snapshot(Survey(survey.worktree), exact)
 
 
 def ignored_paths(worktree: Worktree) -> list[str]:
@@ -75,8 +79,8 @@ def _others(survey: Survey, *options: str) -> list[str]:
     return sorted(paths, key=os.fsencode)
 
 
-def _snapshot(worktree: Worktree, exact: bool) -> Snapshot:
-    survey = Survey(worktree)
+def _snapshot(survey: Survey, exact: bool) -> Snapshot:
+    worktree = survey.worktree
     if survey.unreadable:
         raise _unreadable("; ".join(survey.unreadable))
     mark, key = fingerprint_of(survey), f"snapshot {worktree.top}"

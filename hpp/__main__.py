@@ -1,0 +1,5 @@
+import sys
+
+from hpp.cli import main
+
+sys.exit(main())

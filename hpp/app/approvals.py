@@ -1,0 +1,159 @@
+"""A person's signature on the bytes that they were shown."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypedDict
+
+from attrs import evolve
+
+from hpp.app import rules
+from hpp.app.assessor import Assessor
+from hpp.app.dossier import Dossier, dossier
+from hpp.app.progress import ItemStatus, describe
+from hpp.app.project import Project
+from hpp.app.signing import require_approvers, signing_key
+from hpp.attest import envelope
+from hpp.errors import Unmet, refuse, require
+from hpp.protocol import canonical, gates
+from hpp.protocol.actors import Actor
+from hpp.protocol.config import FILE
+from hpp.protocol.events import HumanApproved
+from hpp.protocol.families import HUMAN
+from hpp.protocol.gates import Facts
+from hpp.protocol.ledger import Ledger, config_in, item_named
+from hpp.protocol.records import STARTED, Item
+from hpp.protocol.standing import under_way, unmet_up_to
+from hpp.protocol.statement import Approved, payload_of
+from hpp.repo import history
+from hpp.secrets import scrub
+from hpp.store.writer import timestamp
+
+
+class Approvals(TypedDict):
+    approver: str
+    items: list[ItemStatus]
+    shown: list[Dossier]
+    next: str
+
+
+def approve(
+    project: Project,
+    items: Sequence[str] = (),
+    *,
+    key: str | None = None,
+    review: bool = False,
+    overrule: str | None = None,
+    confirm: Callable[[list[Dossier]], bool] | None = None,
+    passphrase: Callable[[str], str] | None = None,
+) -> Approvals:
+    """Sign the items, or all that are checked, or none of them. Every byte is read again.
+
+    With `review` the person is the checker too. `overrule` sets standing fails aside, and is
+    the person's own pass where no checker gave one.
+    """
+    project.require_person("Approving", " ".join(["hpp approve", *items]))
+    if overrule is not None and not overrule.strip():
+        raise refuse("no-reason", "--overrule needs a reason", "hpp approve --help")
+    assessor = Assessor(project, exact=True)
+    with project.log.read() as ledger:
+        config = config_in(ledger)
+        chosen = [assessor.facts(ledger, each) for each in _chosen(assessor, ledger, items, review)]
+        require(unmet for facts in chosen for unmet in _unmet(facts, review, overrule))
+        require_approvers(config)
+        shown = [
+            dossier(assessor, ledger, facts, with_diff=review or not gates.valid_passes(facts))
+            for facts in chosen
+        ]
+        configs = [_brought_rules(project, facts) for facts in chosen]
+    if confirm and not confirm(shown):
+        raise refuse("declined", "nothing was signed", " ".join(["hpp approve", *items]))
+    approver, private = signing_key(config, key, passphrase)
+    repository = history.identity(project.here, shown[0]["base"])
+    with project.log.write() as writer:
+        for facts, seen, brought in zip(chosen, shown, configs, strict=True):
+            # The files are as they were shown; the log may have moved, by a new fail for one.
+            latest = assessor.facts(writer.ledger, item_named(writer.ledger, facts.item.id))
+            require(_unmet(latest, review, overrule))
+            if (latest.item.spec, latest.item.verdicts) != (facts.item.spec, facts.item.verdicts):
+                message = f"the spec or a verdict of {facts.item.id} changed after it was shown"
+                raise refuse("not-shown", message, f"hpp approve {facts.item.id}")
+            head = writer.ledger.position.sha256
+            predicate = _predicate(facts, seen, approver, review, overrule, repository, head)
+            sealed = envelope.seal(payload_of(evolve(predicate, config=brought)), private)
+            writer.add(HumanApproved(sealed), facts.item.id)
+    after = Assessor(project)
+    with project.log.read() as ledger:
+        signed = [describe(after, ledger, item_named(ledger, each["id"])) for each in shown]
+    return {"approver": approver, "items": signed, "shown": shown, "next": signed[0]["next"]}
+
+
+def _chosen(assessor: Assessor, ledger: Ledger, names: Sequence[str], review: bool) -> list[Item]:
+    if names:
+        return [item_named(ledger, name) for name in dict.fromkeys(names)]
+    wanted = ("evidenced", "checked") if review else ("checked",)
+    started = ledger.scan(Item, STARTED)
+    waiting = [item for item in started if assessor.standing(ledger, item).state in wanted]
+    return waiting or [assessor.project.item(ledger, None)]
+
+
+def _unmet(facts: Facts, review: bool, overrule: str | None) -> Iterator[Unmet]:
+    item = facts.item
+    yield from unmet_up_to(facts, "evidenced")
+    if any(under_way(item)) or not facts.bytes:
+        return
+    overruling = overrule is not None and bool(gates.standing_fails(facts))
+    is_checker = _is_checker(facts, review, overrule)
+    for unmet in gates.read_only_checker(facts):
+        if not (overruling if unmet.code == "fail-stands" else is_checker):
+            yield unmet
+    if is_checker:
+        yield from gates.origin_allowed(facts, "declared")
+        yield from gates.independence(Actor(model=HUMAN, family=HUMAN), item.makers, item.id)
+
+
+def _is_checker(facts: Facts, review: bool, overrule: str | None) -> bool:
+    if gates.valid_passes(facts):
+        return False
+    reviewed_before = any(approval.reviewed for approval in gates.valid_approvals(facts))
+    return review or reviewed_before or (overrule is not None and bool(gates.standing_fails(facts)))
+
+
+def _brought_rules(project: Project, facts: Facts) -> str:
+    """The digest of the rules that this change would put in force. A broken file is refused."""
+    if not facts.bytes or FILE not in facts.bytes.paths:
+        return ""
+    brought = rules.in_tree(project.here, facts.bytes.change.tree)
+    return canonical.digest(evolve(brought, approvers=facts.config.approvers)) if brought else ""
+
+
+def _predicate(
+    facts: Facts,
+    seen: Dossier,
+    approver: str,
+    review: bool,
+    overrule: str | None,
+    repository: str,
+    log_head: str,
+) -> Approved:
+    item, now, evidence = facts.item, facts.bytes, facts.evidence
+    assert now and evidence
+    passes = gates.valid_passes(facts)
+    overruled = tuple(fail.seq for fail in gates.standing_fails(facts))
+    return Approved(
+        item=item.id,
+        title=item.spec.title,
+        spec=item.spec.digest,
+        change=now.change,
+        repository=repository,
+        makers=item.makers,
+        checker=passes[-1].checker if passes else Actor(approver, HUMAN, HUMAN),
+        origin=passes[-1].review.origin if passes else "declared",
+        evidence=canonical.digest(evidence.run),
+        outputs={result.name: result.output_sha256 for result in evidence.run.results},
+        ignore_rules=evidence.run.ignore_rules,
+        log_head=log_head,
+        time=timestamp(),
+        warnings=tuple(warning["message"] for warning in seen["warnings"]),
+        reviewed=_is_checker(facts, review, overrule),
+        overruled=overruled,
+        overrule_reason=scrub(overrule or "") if overruled else "",
+    )

@@ -1,0 +1,88 @@
+"""What a checker and an approver are shown of an item."""
+
+from typing import Any, TypedDict
+
+from attrs import asdict
+
+from hpp.app import workspaces
+from hpp.app.assessor import Assessor
+from hpp.protocol import gates
+from hpp.protocol.cautions import cautions
+from hpp.protocol.gates import Facts
+from hpp.protocol.ledger import Ledger, item_named
+from hpp.protocol.work import Change, Verdict
+from hpp.repo import objects
+from hpp.repo.locate import Worktree
+
+
+class Dossier(TypedDict):
+    id: str
+    title: str
+    acceptance: list[str]
+    scope: list[str]
+    makers: list[dict[str, Any]]
+    base: str
+    tree: str
+    change: str
+    paths: list[str]
+    summary: str
+    diff: str | None
+    # What the maker did after the last verdict, leaving out what a new base brought.
+    since_last_verdict: str | None
+    checks: list[dict[str, Any]]
+    verdicts: list[dict[str, Any]]
+    warnings: list[dict[str, str]]
+
+
+def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool) -> Dossier:
+    item, now = facts.item, facts.bytes
+    assert now
+    change, project = now.change, assessor.project
+    own = None if item.pinned else assessor.worktree(item.worktree)
+    worktree = own or project.here
+    objects.keep(worktree, change.base, change.tree)
+    ignored = workspaces.newly_ignored(project, item, own) if own else []
+    earlier = item.verdicts or (item_named(ledger, item.replaces).verdicts if item.replaces else ())
+    moved_on = earlier and earlier[-1].review.change.digest not in facts.same_change
+    since = _since(worktree, earlier[-1].review.change, change) if with_diff and moved_on else None
+    return {
+        "id": item.id,
+        "title": item.spec.title,
+        "acceptance": [each.text for each in item.spec.acceptance],
+        "scope": list(item.spec.scope),
+        "makers": [asdict(maker) for maker in item.makers],
+        "base": change.base,
+        "tree": change.tree,
+        "change": change.digest,
+        "paths": list(now.paths),
+        "summary": _text(objects.patch(worktree, change.base, change.tree, stat=True)),
+        "diff": _text(objects.patch(worktree, change.base, change.tree)) if with_diff else None,
+        "since_last_verdict": since,
+        "checks": [asdict(result) for result in facts.evidence.run.results]
+        if facts.evidence
+        else [],
+        "verdicts": [verdict_summary(verdict) for verdict in gates.verdicts_on(facts)],
+        "warnings": [asdict(caution) for caution in cautions(facts, ignored)],
+    }
+
+
+def verdict_summary(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "verdict": "pass" if verdict.passed else "fail",
+        "checker": asdict(verdict.checker),
+        "origin": verdict.review.origin,
+        "change": verdict.review.change.digest,
+        "note": verdict.review.note,
+        "findings": [asdict(finding) for finding in verdict.review.findings],
+    }
+
+
+def _since(worktree: Worktree, judged: Change, now: Change) -> str:
+    before = judged.tree
+    if judged.base != now.base:
+        before = objects.merge(worktree, judged.base, now.base, judged.tree).tree
+    return _text(objects.patch(worktree, before, now.tree))
+
+
+def _text(patch: bytes) -> str:
+    return patch.decode(errors="backslashreplace")

@@ -1,0 +1,203 @@
+"""Running the declared checks on an item's bytes, and looking at what they showed."""
+
+import threading
+from contextlib import nullcontext
+from typing import Any, TypedDict
+
+from attrs import asdict, evolve
+
+from hpp.app import rules, workspaces
+from hpp.app.assessor import Assessor, changed_paths
+from hpp.app.progress import ItemStatus, item_status, listing
+from hpp.app.project import Project
+from hpp.app.workspaces import Live
+from hpp.errors import Refusal, Unmet, refuse, require
+from hpp.evidence.check import hash_file, run_check
+from hpp.protocol import canonical, events, gates
+from hpp.protocol.config import Config
+from hpp.protocol.ledger import Ledger, evidence_on, item_named
+from hpp.protocol.records import Evidence, Item
+from hpp.protocol.runs import CheckResult
+from hpp.protocol.standing import under_way
+from hpp.protocol.work import Change, Run
+from hpp.repo import objects
+from hpp.repo.locate import Worktree, worktree_named
+from hpp.repo.snapshot import snapshot
+from hpp.store.writer import Writer
+
+_MOST_TOUCHED = 200
+
+
+class Ran(ItemStatus):
+    passed: bool
+    checks: list[dict[str, Any]]
+    notes: list[str]
+
+
+class Shown(TypedDict):
+    id: str
+    tree: str
+    time: str
+    # Whether the run was on the bytes that the item has now.
+    current: bool
+    checks: list[dict[str, Any]]
+
+
+class Verification(TypedDict):
+    id: str
+    valid: bool
+    tree: str
+
+
+def run_evidence(
+    project: Project,
+    item: str | None = None,
+    *,
+    lane: str = "",
+    live: Live = None,
+    cancel: threading.Event | None = None,
+) -> Ran:
+    """Run every check and record the run, whatever it shows. `passed`: the gate now holds."""
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        found = project.item(ledger, item)
+        require(under_way(found))
+        actor = project.worker_on(ledger, found, lane)
+        facts = assessor.facts(ledger, found)
+    require(gates.checks_declared(facts.config) if facts.bytes else gates.fresh_evidence(facts))
+    assert facts.bytes
+    now, config = facts.bytes, facts.config
+    own = None if found.pinned else assessor.worktree(found.worktree)
+    with workspaces.effort(project, found.id):
+        objects.keep(own or project.here, now.change.base, now.change.tree)
+        with project.log.write() as writer:
+            _close_interrupted(writer, item_named(writer.ledger, found.id), config)
+            writer.add(events.EffortBegun("evidence", now.change), found.id, actor)
+        place = workspaces.holding(project, config, found, now.commit, live)
+        with nullcontext(own) if own else place as worktree:
+            ignore_rules = now.ignore_rules or ""
+            run = measure(project, config, worktree, now.change, ignore_rules, live, cancel)
+        with project.log.write() as writer:
+            latest = item_named(writer.ledger, found.id)
+            require(under_way(latest))
+            trial = evolve(facts, evidence=Evidence(found.id, "", run), interrupted=False)
+            unmet = list(gates.fresh_evidence(trial))
+            writer.add(
+                (events.EvidenceFailed if unmet else events.EvidenceRecorded)(run), found.id, actor
+            )
+    after = item_status(project, found.id, assessor=Assessor(project))
+    if unmet:
+        after.update({"unmet": listing(unmet), "why": unmet[0].message, "next": unmet[0].fix})
+    notes = filter(None, [rules.drift(config, own.top) if own else None])
+    return {**after, "passed": not unmet, "checks": checks_of(run), "notes": list(notes)}
+
+
+def measure(
+    project: Project,
+    config: Config,
+    worktree: Worktree,
+    change: Change,
+    ignore_rules: str,
+    live: Live,
+    cancel: threading.Event | None = None,
+) -> Run:
+    """Run the checks in a worktree that should hold `change.tree` before and after."""
+    results: list[CheckResult] = []
+    for name, check in config.checks.items():
+        if results and results[-1].outcome == "interrupted":
+            results.append(CheckResult(name, check.run, "interrupted"))
+            continue
+        with project.log.writable():
+            keep = project.log.blobs.put
+            results.append(
+                run_check(name, check, worktree.top, keep=keep, live=live, cancel=cancel)
+            )
+    after = snapshot(worktree).tree
+    touched = changed_paths(worktree, change.tree, after) if after != change.tree else []
+    digest = canonical.digest(config.checks)
+    return Run(change, digest, ignore_rules, tuple(results), after, tuple(touched[:_MOST_TOUCHED]))
+
+
+def checks_of(run: Run) -> list[dict[str, Any]]:
+    return [asdict(result) for result in run.results]
+
+
+def show_evidence(project: Project, item: str | None = None) -> Shown:
+    """The run on the item's bytes or, if there is none, its last run, with the kept output."""
+    with project.log.read() as ledger:
+        found = project.item(ledger, item)
+        evidence, current = _latest(Assessor(project), ledger, found)
+    checks = checks_of(evidence.run)
+    for check in checks:
+        kept = project.log.blobs.get(check["output_blob"]) if check["output_blob"] else b""
+        check["output"] = kept.decode(errors="replace")
+    tree = evidence.run.change.tree
+    return {
+        "id": found.id,
+        "tree": tree,
+        "time": evidence.time,
+        "current": current,
+        "checks": checks,
+    }
+
+
+def verify_evidence(project: Project, item: str | None = None) -> Verification:
+    """Refuses unless the evidence gate holds and the kept output and the artifacts are as recorded.
+
+    It runs nothing, so it does not show that the checks would pass again.
+    """
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        found = project.item(ledger, item)
+        unmet: list[Unmet] = []
+        if not found.verified:
+            require(under_way(found))
+            unmet += gates.fresh_evidence(assessor.facts(ledger, found))
+        try:
+            evidence, current = _latest(assessor, ledger, found)
+        except Refusal as refusal:
+            raise Refusal(*unmet or refusal.unmet) from None
+    for result in evidence.run.results:
+        for blob in filter(None, (result.output_blob, result.cases_blob)):
+            try:
+                project.log.blobs.get(blob)
+            except Refusal as refusal:
+                unmet += refusal.unmet
+    if current and not found.pinned and (worktree := worktree_named(project.here, found.worktree)):
+        unmet += _changed_artifacts(evidence, worktree)
+    require(unmet)
+    return {"id": found.id, "valid": True, "tree": evidence.run.change.tree}
+
+
+def _changed_artifacts(evidence: Evidence, worktree: Worktree) -> list[Unmet]:
+    unmet = []
+    for artifact in (each for result in evidence.run.results for each in result.artifacts):
+        try:
+            same = hash_file(f"{worktree.top}/{artifact.path}") == (artifact.size, artifact.sha256)
+        except OSError:
+            same = False
+        if not same:
+            message = f"{artifact.path} is missing or is not the file that the checks made"
+            unmet.append(Unmet("artifact-changed", message, f"hpp evidence run {evidence.item}"))
+    return unmet
+
+
+def _latest(assessor: Assessor, ledger: Ledger, item: Item) -> tuple[Evidence, bool]:
+    pinned = item.pinned and evidence_on(ledger, item.id, item.pinned.tree)
+    if current := pinned or assessor.facts(ledger, item).evidence:
+        return current, True
+    if last := evidence_on(ledger, item.id, item.last_run_tree):
+        return last, False
+    message = f"the checks have never run for {item.id}"
+    raise refuse("no-evidence", message, f"hpp evidence run {item.id}")
+
+
+def _close_interrupted(writer: Writer, item: Item, config: Config) -> None:
+    """We hold the item's lock, so a run that is still open in the log was killed."""
+    require(under_way(item))
+    if item.intent and item.intent.effort == "evidence" and (change := item.intent.change):
+        results = (
+            CheckResult(name, check.run, "interrupted") for name, check in config.checks.items()
+        )
+        run = Run(change, canonical.digest(config.checks), "", tuple(results), change.tree)
+        writer.add(events.EvidenceFailed(run), item.id)

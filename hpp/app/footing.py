@@ -1,0 +1,117 @@
+"""What an item would be built on, if it were started now."""
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from hpp.app.assessor import Assessor
+from hpp.app.project import current_item
+from hpp.errors import Unmet, refuse, require
+from hpp.protocol.gates import commit_command
+from hpp.protocol.ledger import Ledger, config_in, successor
+from hpp.protocol.manifest import reaches
+from hpp.protocol.records import STARTED, Item, Landmark
+from hpp.protocol.standing import Standing
+from hpp.protocol.work import Change
+from hpp.repo import history, objects, refs
+from hpp.repo.locate import Worktree, branch
+
+
+@frozen
+class Work:
+    """A dependency's change, and the commit that has it ("" while it is uncommitted)."""
+
+    item: Item
+    change: Change
+    commit: str
+    folder: str | None = None
+
+
+def dependencies(assessor: Assessor, ledger: Ledger, item: Item) -> tuple[Standing, ...]:
+    needs = (successor(ledger, name) for name in item.spec.depends_on)
+    return tuple(assessor.standing(ledger, need) for need in needs)
+
+
+def work_of(standings: tuple[Standing, ...]) -> list[Work]:
+    """The work of those that are far enough along to build on."""
+    found = []
+    for standing in standings:
+        item, now = standing.facts.item, standing.facts.bytes
+        if item.verified and item.pinned:
+            found.append(Work(item, item.pinned, item.commit))
+        elif now and reaches(standing.state, "checked"):
+            found.append(Work(item, now.change, now.commit, now.folder))
+    return found
+
+
+def uncommitted(needed: list[Work]) -> Iterator[Unmet]:
+    for work in needed:
+        if not work.commit:
+            fix = commit_command(work.folder or ".", work.item.spec.title)
+            yield Unmet(
+                "dependency-not-in-base", f"the work of {work.item.id} is not committed", fix
+            )
+
+
+def has(here: Worktree, base: str, work: Work) -> bool:
+    if work.item.merged and history.is_ancestor(here, work.item.merged, base):
+        return True
+    return history.landing(here, work.change, work.commit, base) is not None
+
+
+def occupant(assessor: Assessor, ledger: Ledger, item: Item) -> Standing | None:
+    """The other item whose bytes this worktree is."""
+    current = current_item(ledger, assessor.project.here.name)
+    if current and current.id != item.id and current.group == STARTED and not current.pinned:
+        return assessor.standing(ledger, current)
+    return None
+
+
+def base_here(assessor: Assessor, ledger: Ledger, item: Item) -> str:
+    """HEAD on the target branch; else the item below, or where the branch left the target."""
+    here, target = assessor.project.here, config_in(ledger).target
+    head = assessor.head(here)
+    if branch(here) == target or occupant(assessor, ledger, item):
+        return head
+    fork = history.merge_base(here, head, assessor.targets(target).values())
+    if not fork:
+        return head
+    line = history.Line(here, head, fork)
+    if below := next((each for each in line.commits if ledger.get(Landmark, each.tree)), None):
+        return below.id
+    earlier = current_item(ledger, here.name)
+    return (earlier and earlier.commit and line.replayed(earlier.commit, fork)) or fork
+
+
+def target_tip(assessor: Assessor, ledger: Ledger) -> str:
+    target = config_in(ledger).target
+    if tips := assessor.targets(target):
+        return next(iter(tips.values()))
+    message = f"the target branch {target} has no commit to start a worktree from"
+    raise refuse("no-target", message, commit_command(assessor.project.here.top, "Start"))
+
+
+def built_on(here: Worktree, tip: str, needed: list[Work]) -> str:
+    """A commit that has the tip and all of this work, made by merging where none does yet."""
+    require(uncommitted(needed))
+    for work in needed:
+        name = work.item.id
+        if has(here, tip, work):
+            continue
+        if history.is_ancestor(here, tip, work.commit):
+            tip = work.commit
+            continue
+        fork = history.merge_base(here, tip, [work.commit])
+        merged = objects.merge(here, fork, tip, work.commit)
+        if merged.conflicts:
+            message = f"the work of {name} conflicts with the rest of the base: land it first"
+            raise refuse("dependency-not-in-base", message, f"hpp resume {name}")
+        tip = objects.commit(here, merged.tree, [tip, work.commit], f"Build on {name}")
+    return tip
+
+
+def chosen_base(here: Worktree, revision: str, usual: str) -> tuple[str, tuple[str, ...]]:
+    """The commit that --base names, and the commits that this leaves out of the change."""
+    if not (base := refs.resolve(here, revision)):
+        raise refuse("unknown-revision", f"{revision!r} names no commit", "git log --oneline")
+    return base, tuple(each.id for each in history.commits(here, base, usual))

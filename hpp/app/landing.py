@@ -1,0 +1,146 @@
+"""Putting verified work on the target branch."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from attrs import evolve
+
+from hpp import text
+from hpp.app import workspaces
+from hpp.app.assessor import Assessor
+from hpp.app.evidence import checks_of, measure
+from hpp.app.progress import ItemStatus, item_status, resume
+from hpp.app.project import Project
+from hpp.app.starting import Started, lane_for
+from hpp.app.workspaces import Live
+from hpp.errors import Refusal, Unmet, refuse, require
+from hpp.protocol import events, gates
+from hpp.protocol.actors import Actor
+from hpp.protocol.config import Config
+from hpp.protocol.ledger import Ledger, config_in, item_named, successor
+from hpp.protocol.records import Item
+from hpp.protocol.work import Run
+from hpp.repo import checkouts, history, objects, refs
+from hpp.repo.locate import Worktree
+from hpp.store import locks
+
+
+class Landed(ItemStatus):
+    checks: list[dict[str, Any]]
+
+
+def merge(project: Project, item: str | None = None, *, live: Live = None) -> Landed:
+    """Carry the approved change onto the target, run the checks there, then move the target.
+
+    On any failure the target stays where it is. Merges of one repository wait for each other.
+    """
+    with project.log.read() as ledger:
+        name = project.item(ledger, item).id
+    run = None
+    with project.log.writable(), locks.exclusive(project.lock_path("merge")):
+        assessor = Assessor(project, trusting=False)
+        with project.log.read() as ledger:
+            found, config = item_named(ledger, name), config_in(ledger)
+            require(_may_land(assessor, ledger, found))
+            commit = assessor.merged(ledger, found)
+        if not found.merged:
+            with workspaces.effort(project, name):
+                commit, run = (commit, None) if commit else _land(project, config, found, live)
+                with project.log.write() as writer:
+                    tree = refs.resolve(project.here, commit, "tree")
+                    writer.add(events.Merged(commit, tree, run), name, project.anonymous())
+    landed = item_status(project, name)
+    return {**landed, "next": resume(project)["next"], "checks": checks_of(run) if run else []}
+
+
+def redo(
+    project: Project, item: str, *, model: str | None = None, lane: str = "", live: Live = None
+) -> Started:
+    """Carry a verified item that cannot land on as a new item, in a worktree on today's target.
+
+    `verified` is final, so the mended work passes every gate again under another id.
+    """
+    assessor, here = Assessor(project, trusting=False), project.here
+    with project.log.write() as writer:
+        ledger = writer.ledger
+        old = item_named(ledger, item)
+        require(_may_land(assessor, ledger, old))
+        if assessor.merged(ledger, old):
+            raise refuse("item-closed", f"{item} has landed already", f"hpp lane merge {item}")
+        assert old.pinned and old.holder
+        tip = _tip(here, config_in(ledger))
+        tree = objects.merge(here, old.pinned.base, tip, old.pinned.tree).tree
+        names = (f"{item[:55]}-{number}" for number in count(2))
+        name = next(each for each in names if not ledger.get(Item, each))
+        writer.add(events.WorkAdded(evolve(old.spec, id=name), item), name, project.anonymous())
+        place = workspaces.free_name(project, ledger, item_named(ledger, name))
+        maker = lane_for(project, ledger, old.holder, model, lane or old.holder.lane)
+        writer.add(events.WorkStarted(place, tip, tip, workspaces.branch_for(place)), name, maker)
+        saved = objects.commit(here, tree, [tip], f"{item} merged with the target, unresolved")
+        refs.protect(here, f"checkpoints/{name}", saved)
+        writer.add(events.Checkpointed(saved, tree, tip), name, maker)
+        writer.add(events.EffortBegun("setup"), name, Actor())
+    with workspaces.effort(project, name):
+        failure = workspaces.set_up(project, name, live)
+    return {**item_status(project, name), "taken_from": None, "setup_failed": failure}
+
+
+def _may_land(assessor: Assessor, ledger: Ledger, item: Item) -> Iterator[Unmet]:
+    if not item.verified:
+        yield Unmet("not-verified", f"{item.id} is not verified", f"hpp resume {item.id}")
+    elif item.replaced_by:
+        message = f"{item.id} was carried on as {item.replaced_by}"
+        yield Unmet("item-closed", message, f"hpp resume {item.replaced_by}")
+    elif not item.merged:
+        for need in (successor(ledger, name) for name in item.spec.depends_on):
+            if not assessor.merged(ledger, need):
+                message = f"{item.id} depends on {need.id}, which has not landed"
+                yield Unmet("dependency-unmerged", message, f"hpp resume {need.id}")
+
+
+def _tip(here: Worktree, config: Config) -> str:
+    if tip := refs.resolve(here, f"refs/heads/{config.target}"):
+        return tip
+    message = f"there is no local branch {config.target} to land on"
+    raise refuse("no-target", message, f"git branch {config.target} origin/{config.target}")
+
+
+def _land(project: Project, config: Config, item: Item, live: Live) -> tuple[str, Run]:
+    here, retry = project.here, f"hpp lane merge {item.id}"
+    tip = _tip(here, config)
+    candidate = _candidate(here, item, tip)
+    change = history.change_between(here, tip, refs.resolve(here, candidate, "tree"))[0]
+    with project.log.write() as writer:
+        writer.add(events.EffortBegun("merge", change), item.id, project.anonymous())
+    outputs: tuple[str, ...] = ()
+    try:
+        with workspaces.holding(project, config, item, candidate, live) as worktree:
+            run = measure(project, config, worktree, change, "", live)
+        outputs = tuple(result.output_blob for result in run.results)
+        require(gates.checks_declared(config))
+        require(gates.run_passed(run, retry, f"hpp lane redo {item.id}"))
+        checkouts.move_branch(here, config.target, tip, candidate, retry)
+    except Refusal as refusal:
+        with project.log.write() as writer:
+            failure = events.EffortFailed("merge", str(refusal), outputs, refusal.unmet[0].fix)
+            writer.add(failure, item.id, project.anonymous())
+        raise
+    return candidate, run
+
+
+def _candidate(here: Worktree, item: Item, tip: str) -> str:
+    change = item.pinned
+    assert change
+    if change.base == tip and history.is_ancestor(here, tip, item.commit):
+        return item.commit
+    merged = objects.merge(here, change.base, tip, change.tree)
+    if merged.conflicts:
+        message = f"{item.id} conflicts with the target in {text.listed(merged.conflicts)}"
+        raise refuse("merge-conflict", message, f"hpp lane redo {item.id}")
+    # As a parent, the item's commit would pass off whatever lies below its base as merged too.
+    whole = history.is_ancestor(here, change.base, tip) and history.is_ancestor(
+        here, change.base, item.commit
+    )
+    message = f"{text.line(item.spec.title)}\n\nHpp-Item: {item.id}"
+    return objects.commit(here, merged.tree, [tip, item.commit] if whole else [tip], message)

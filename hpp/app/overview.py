@@ -1,0 +1,164 @@
+"""The lane board and the review queue: views of the log, with no state of their own."""
+
+import time
+from collections.abc import Iterator
+from shlex import quote
+from typing import TypedDict
+
+from hpp.app import liveness
+from hpp.app.assessor import Assessor
+from hpp.app.progress import ItemStatus, describe
+from hpp.app.project import Project
+from hpp.app.reviews import declared_checker
+from hpp.protocol import gates
+from hpp.protocol.actors import Actor
+from hpp.protocol.ledger import Ledger, item_named
+from hpp.protocol.records import STARTED, VERIFIED, Checkout, Contest, Item, Lane, Message
+from hpp.protocol.standing import Standing
+
+
+class BoardItem(ItemStatus):
+    # The lanes that were shown these bytes and have not answered.
+    under_review: list[str]
+    contest: str | None
+
+
+class BoardLane(TypedDict):
+    lane: str
+    model: str | None
+    family: str | None
+    liveness: str
+    seconds_since_seen: int
+    items: list[BoardItem]
+    unread: int
+    unseen_verdicts: list[str]
+    may_review: list[str]
+
+
+class Collision(TypedDict):
+    items: list[str]
+    lanes: list[str]
+    paths: list[str]
+
+
+class OpenContest(TypedDict):
+    name: str
+    candidates: list[str]
+
+
+class Board(TypedDict):
+    lanes: list[BoardLane]
+    collisions: list[Collision]
+    contests: list[OpenContest]
+
+
+class Queue(TypedDict):
+    lane: str
+    items: list[BoardItem]
+    next: str
+
+
+def board(project: Project, *, now: float | None = None) -> Board:
+    """`now`, in seconds since the epoch, fixes the clock that liveness is judged by."""
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        started = [assessor.standing(ledger, item) for item in ledger.scan(Item, STARTED)]
+        by_lane: dict[str, dict[str, Item]] = {}
+        for item in [*(each.facts.item for each in started), *ledger.scan(Item, VERIFIED)]:
+            by_lane.setdefault(item.holder.lane if item.holder else "", {})[item.id] = item
+        lanes = [
+            _lane(assessor, ledger, lane, by_lane.get(lane.key, {}), started, now)
+            for lane in ledger.scan(Lane)
+            if not lane.closed or lane.key in by_lane
+        ]
+        live = [each for each in started if liveness.holds(project, ledger, each.facts.item, now)]
+        contests: list[OpenContest] = [
+            {"name": contest.name, "candidates": running}
+            for contest in ledger.scan(Contest)
+            if not contest.winner
+            and (running := [n for n in contest.candidates if not item_named(ledger, n).ended])
+        ]
+    return {"lanes": lanes, "collisions": list(collisions(live)), "contests": contests}
+
+
+def queue(project: Project, *, lane: str = "", model: str | None = None) -> Queue:
+    """The items that wait for a verdict and that this lane may check."""
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        checker = declared_checker(project, ledger, lane, model)
+        started = [assessor.standing(ledger, item) for item in ledger.scan(Item, STARTED)]
+        rows = [_row(assessor, ledger, item) for item in _reviewable(checker, started)]
+    flags = f"--lane {checker.lane} --model {quote(checker.model)}"
+    command = f"hpp review {rows[0]['id']} {flags}" if rows else "hpp lane board"
+    return {"lane": checker.lane, "items": rows, "next": command}
+
+
+def collisions(live: list[Standing]) -> Iterator[Collision]:
+    """Files that two lanes have in fact both changed, rivals and stacked work aside."""
+    by_path: dict[str, list[Item]] = {}
+    for facts in (each.facts for each in live):
+        for path in facts.bytes.paths if facts.bytes else ():
+            by_path.setdefault(path, []).append(facts.item)
+    found: dict[tuple[str, str], Collision] = {}
+    for path, items in by_path.items():
+        for place, one in enumerate(items):
+            for other in items[place + 1 :]:
+                if one.holder and other.holder and _side_by_side(one, other):
+                    lanes = [one.holder.lane, other.holder.lane]
+                    empty: Collision = {"items": [one.id, other.id], "lanes": lanes, "paths": []}
+                    found.setdefault((one.id, other.id), empty)["paths"].append(path)
+    yield from found.values()
+
+
+def _side_by_side(one: Item, other: Item) -> bool:
+    rivals = one.contest and one.contest == other.contest
+    in_turn = one.id in other.spec.depends_on or other.id in one.spec.depends_on
+    same_lane = one.holder and other.holder and one.holder.lane == other.holder.lane
+    return not (rivals or in_turn or same_lane or one.worktree == other.worktree)
+
+
+def _reviewable(checker: Actor, started: list[Standing]) -> Iterator[Item]:
+    for standing in started:
+        item = standing.facts.item
+        waits = standing.state == "evidenced" and not gates.standing_fails(standing.facts)
+        if waits and checker.family and not any(gates.independence(checker, item.makers, item.id)):
+            yield item
+
+
+def _lane(
+    assessor: Assessor,
+    ledger: Ledger,
+    lane: Lane,
+    held: dict[str, Item],
+    started: list[Standing],
+    now: float | None,
+) -> BoardLane:
+    project = assessor.project
+    # What the lane did last stays in view, merged or not selected, until the lane is closed.
+    last = (item_named(ledger, each.item) for each in ledger.scan(Checkout, lane.key))
+    items = {item.id: item for item in last if item.holder and item.holder.lane == lane.key} | held
+    unread = list(ledger.scan(Message, lane.key, after=lane.read_up_to))
+    age = (time.time() if now is None else now) - liveness.last_seen(project, lane)
+    busy = now is None and any(map(assessor.running, held.values()))
+    return {
+        "lane": lane.key,
+        "model": lane.actor.model or None,
+        "family": lane.actor.family or None,
+        "liveness": "alive" if busy else liveness.of_lane(project, ledger, lane, now),
+        "seconds_since_seen": round(age),
+        "items": [_row(assessor, ledger, item) for item in items.values()],
+        "unread": len(unread),
+        "unseen_verdicts": list(dict.fromkeys(each.item for each in unread if each.verdict)),
+        "may_review": [item.id for item in _reviewable(lane.actor, started)],
+    }
+
+
+def _row(assessor: Assessor, ledger: Ledger, item: Item) -> BoardItem:
+    facts = assessor.facts(ledger, item)
+    answered = {verdict.checker.lane for verdict in gates.verdicts_on(facts)}
+    shown = (each.lane for each in item.viewings if each.change.digest in facts.same_change)
+    return {
+        **describe(assessor, ledger, item),
+        "under_review": [lane for lane in shown if lane not in answered],
+        "contest": item.contest or None,
+    }

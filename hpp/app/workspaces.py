@@ -1,0 +1,186 @@
+"""The worktrees that hpp makes: for a lane to work in, and for checks to run in."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+
+from hpp.app.assessor import Assessor
+from hpp.app.project import Project
+from hpp.errors import Refusal, refuse
+from hpp.protocol import canonical, events
+from hpp.protocol.actors import Actor
+from hpp.protocol.config import Config
+from hpp.protocol.ledger import Ledger, config_in, item_named
+from hpp.protocol.records import Checkout, Item
+from hpp.protocol.runs import Check
+from hpp.repo import checkouts, objects, refs
+from hpp.repo.locate import Worktree, is_unfinished, worktree_named
+from hpp.repo.snapshot import ignored_paths
+from hpp.store import locks
+from hpp.store.writer import Writer
+
+Live = Callable[[bytes], None] | None
+
+
+@contextmanager
+def effort(project: Project, item: str) -> Iterator[None]:
+    """One process at a time works on an item. Whether it still lives is whether it holds this."""
+    with ExitStack() as stack:
+        try:
+            with project.log.writable():
+                stack.enter_context(locks.exclusive(project.effort_lock(item), patience=0.3))
+        except BlockingIOError:
+            message = f"another hpp process is working on {item}"
+            raise refuse("already-running", message, f"hpp status {item}") from None
+        yield
+
+
+def branch_for(worktree: str) -> str:
+    return f"hpp/{worktree}"
+
+
+def free_name(project: Project, ledger: Ledger, item: Item) -> str:
+    folder = checkouts.lanes_folder(project.here, config_in(ledger).lanes.folder)
+    names = (f"{item.id}-{number}" if number > 1 else item.id for number in count(1))
+    return next(
+        name
+        for name in names
+        if not ledger.get(Checkout, name)
+        and checkouts.name_is_free(project.here, folder, name, branch_for(name))
+    )
+
+
+def ignored_blob(project: Project, worktree: Worktree) -> str:
+    paths = ignored_paths(worktree)
+    return project.log.blobs.put(canonical.encode(paths)) if paths else ""
+
+
+def newly_ignored(project: Project, item: Item, worktree: Worktree) -> list[str]:
+    before = set(json.loads(project.log.blobs.get(item.ignored_blob)) if item.ignored_blob else [])
+    return [path for path in ignored_paths(worktree) if path not in before]
+
+
+def save(
+    assessor: Assessor,
+    writer: Writer,
+    item: Item,
+    actor: Actor,
+    note: str,
+    worktree: Worktree | None = None,
+) -> str | None:
+    """Checkpoint the item's worktree, if it has one. No index, branch or file is touched."""
+    worktree = worktree or assessor.worktree(item.worktree)
+    if not worktree:
+        return None
+    tree, head = assessor.snapshot(worktree).tree, assessor.head(worktree)
+    last = item.checkpoint
+    if last and (last.tree, last.head) == (tree, head) and not note:
+        return last.commit
+    objects.keep(worktree, head, tree)
+    # The one ref keeps every earlier checkpoint, as a parent.
+    parents = [each for each in (head, last and last.commit) if each]
+    commit = objects.commit(worktree, tree, parents, f"Checkpoint of {item.id}\n\n{note}")
+    refs.protect(worktree, f"checkpoints/{item.id}", commit)
+    writer.add(events.Checkpointed(commit, tree, head, note), item.id, actor)
+    return commit
+
+
+def last_head(here: Worktree, item: Item, checkout: Checkout | None) -> str:
+    """The best commit from which to rebuild a worktree that is gone."""
+    tip = (
+        refs.resolve(here, f"refs/heads/{checkout.branch}") if checkout and checkout.branch else ""
+    )
+    return tip or (item.checkpoint and item.checkpoint.head) or item.head_at_start
+
+
+def needs_setup(item: Item, event: events.WorkStarted) -> bool:
+    return bool(event.branch) or (item.intent is not None and item.intent.effort == "setup")
+
+
+def set_up(project: Project, name: str, live: Live) -> str | None:
+    """Make, or finish making, the item's worktree. Returns what went wrong, if anything did."""
+    with project.log.read() as ledger:
+        item, config = item_named(ledger, name), config_in(ledger)
+        slot = ledger.count(Checkout)
+    outputs: list[str] = []
+    try:
+        worktree = worktree_named(project.here, item.worktree)
+        if not worktree or is_unfinished(worktree, worktree.name):
+            saved = item.checkpoint
+            tree = saved.tree if saved and saved.head == item.head_at_start else ""
+            branch = branch_for(item.worktree)
+            worktree = _make(project, config, item.worktree, item.head_at_start, branch, tree)
+        lane = item.holder.lane if item.holder else ""
+        variables = [f"HPP_ITEM={item.id}", f"HPP_LANE={lane}", f"HPP_SLOT={slot}"]
+        _prepare(project, config, worktree, variables, live, outputs)
+        outcome: events.Event = events.WorktreeReady(ignored_blob(project, worktree))
+    except Refusal as refusal:
+        outcome = events.EffortFailed("setup", str(refusal), tuple(outputs))
+    with project.log.write() as writer:
+        writer.add(outcome, name, project.caller())
+    return outcome.failure if isinstance(outcome, events.EffortFailed) else None
+
+
+@contextmanager
+def holding(
+    project: Project, config: Config, item: Item, commit: str, live: Live
+) -> Iterator[Worktree]:
+    """A worktree whose files are exactly the commit's: the item's own if so, else a passing one."""
+    assessor = Assessor(project)
+    own = assessor.worktree(item.worktree)
+    if own and assessor.snapshot(own).tree == refs.resolve(own, commit, "tree"):
+        yield own
+        return
+    worktree = _make(project, config, f"{item.id}+checks", commit)
+    try:
+        _prepare(project, config, worktree, [f"HPP_ITEM={item.id}", "HPP_SLOT=0"], live, [])
+        yield worktree
+    finally:
+        remove(project, worktree.top)
+
+
+def remove(project: Project, path: str) -> None:
+    with locks.exclusive(project.lock_path("worktrees")):
+        checkouts.remove(project.here, path)
+
+
+def _make(
+    project: Project, config: Config, name: str, commit: str, branch: str = "", tree: str = ""
+) -> Worktree:
+    here = project.here
+    path = f"{checkouts.lanes_folder(here, config.lanes.folder)}/{name}"
+    if not branch or is_unfinished(here, name):
+        remove(project, path)
+    # Git reads every worktree's files while it adds one, and fails on one that is half added.
+    with locks.exclusive(project.lock_path("worktrees")):
+        worktree = checkouts.add(here, path, commit, branch)
+    checkouts.fill(worktree, tree)
+    return worktree
+
+
+def _prepare(
+    project: Project,
+    config: Config,
+    worktree: Worktree,
+    variables: list[str],
+    live: Live,
+    outputs: list[str],
+) -> None:
+    from hpp.evidence.check import run_check
+
+    source = worktree_named(project.here, "") or project.here
+    try:
+        if config.lanes.copy:
+            checkouts.copy_ignored(source, worktree, config.lanes.copy)
+    except OSError as error:
+        raise refuse("setup-failed", f"cannot copy a local file: {error}", "hpp doctor") from error
+    if not config.lanes.setup:
+        return
+    argv = ("env", *variables, f"HPP_MAIN={source.top}", *config.lanes.setup)
+    command = Check(argv, config.lanes.setup_timeout)
+    result = run_check("setup", command, worktree.top, keep=project.log.blobs.put, live=live)
+    outputs.append(result.output_blob)
+    if result.outcome != "passed":
+        message = f"the set-up command did not succeed: {result.detail or result.outcome}"
+        raise refuse("setup-failed", message, "hpp doctor")

@@ -1,0 +1,83 @@
+"""From the arguments to one command, and from its reply or refusal to output and an exit code."""
+
+import importlib
+import os
+import sys
+
+from hpp import __version__, text
+from hpp.cli.commands import COMMANDS
+from hpp.cli.parsing import Parser
+from hpp.cli.replies import Reply, say_refusal
+from hpp.errors import Refusal, refuse
+from hpp.protocol.manifest import EXIT_CODES
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def dispatch(argv: list[str]) -> int:
+    as_json = "--json" in argv or argv[:1] == ["resume"]
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _guarded(argv, as_json)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except KeyboardInterrupt:
+        print("hpp: interrupted. `hpp resume` says how to go on", file=sys.stderr)
+        return _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("HPP_DEBUG"):
+            raise
+        message = f"internal error: {error!r}. Set HPP_DEBUG=1 to see where"
+        say_refusal(refuse("internal-error", message, "hpp doctor"), as_json)
+        return EXIT_CODES["internal"]
+
+
+def parser_for(name: str) -> Parser:
+    module, summary, _ = COMMANDS[name]
+    parser = Parser(prog=f"hpp {name}", description=summary)
+    getattr(importlib.import_module(f"hpp.cli.{module}"), f"define_{name}")(parser)
+    return parser
+
+
+def _guarded(argv: list[str], as_json: bool, again: bool = True) -> int:
+    try:
+        reply = _run(argv)
+    except Refusal as refusal:
+        if again and refusal.codes == ["index-damaged"]:
+            return _guarded(argv, as_json, again=False)
+        say_refusal(refusal, as_json)
+        return EXIT_CODES["refused"]
+    reply.say(as_json, argv)
+    return reply.code
+
+
+def _run(argv: list[str]) -> Reply:
+    words = [*argv[1:], "--json"] if argv[:1] == ["--json"] and argv[1:] else argv
+    name = words[0] if words else "--help"
+    if name in ("-V", "--version"):
+        return Reply({"version": __version__}, f"hpp {__version__}")
+    if name == "--self-test":
+        return _run(["benchmark", "--quick", *words[1:]])
+    if name in ("help", "-h", "--help", "--json"):
+        if words[1:] and words[1] in COMMANDS:
+            return _run([*words[1:], "--help"])
+        return Reply({each: row[1] for each, row in COMMANDS.items()}, _overview())
+    if name not in COMMANDS:
+        hint = text.suggestion(name, tuple(COMMANDS))
+        raise refuse("usage", f"there is no command {name!r}{hint}", "hpp --help")
+    arguments = parser_for(name).parse_args(words[1:])
+    reply: Reply = arguments.run(arguments)
+    return reply
+
+
+def _overview() -> str:
+    lines = ["usage: hpp COMMAND [--json] [--help]", ""]
+    lines += [f"  {name:<10} {summary}" for name, (_, summary, daily) in COMMANDS.items() if daily]
+    rest = ", ".join(name for name, (_, _, daily) in COMMANDS.items() if not daily)
+    import textwrap
+
+    return "\n".join([*lines, "", *textwrap.wrap(f"Also: {rest}", 78, subsequent_indent="      ")])

@@ -1,0 +1,98 @@
+"""argparse, made to refuse like everything else in hpp."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from hpp import text
+from hpp.cli.replies import Reply
+from hpp.errors import refuse
+
+Arguments = argparse.Namespace
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # argparse makes one of these for every argument, and would import shutil for the width.
+        super().__init__(prog, max_help_position=28, width=80)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, allow_abbrev=False, formatter_class=_Formatter)
+        self.children: dict[str, Parser] = {}
+        self._choices: Any = None
+
+    def runs(self, run: Callable[[Arguments], Reply], example: str) -> "Parser":
+        self.epilog = f"example:\n  {example}"
+        self.add_argument("--json", action="store_true", help="print JSON")
+        self.set_defaults(run=run, parser=self)
+        return self
+
+    def command(
+        self, name: str, summary: str, run: Callable[[Arguments], Reply], example: str
+    ) -> "Parser":
+        if not self._choices:
+            self._choices = self.add_subparsers(metavar="COMMAND", required=True, prog=self.prog)
+            self.epilog = f"example:\n  {example}"
+        child: Parser = self._choices.add_parser(name, help=summary, description=summary)
+        self.children[name] = child
+        return child.runs(run, example)
+
+    def item(self) -> "Parser":
+        self.add_argument(
+            "item", nargs="?", metavar="ID", help="may be left out where it is obvious"
+        )
+        return self
+
+    def lane(self, *, model: bool = False) -> "Parser":
+        self.add_argument("--lane", default="", metavar="NAME", help="your lane (or set HPP_LANE)")
+        if model:
+            self.add_argument("--model", help="your model's id (or set HPP_MODEL)")
+        return self
+
+    def flag(self, name: str, help: str) -> "Parser":
+        self.add_argument(name, action="store_true", help=help)
+        return self
+
+    def parse_args(self, args: Sequence[str]) -> Arguments:  # type: ignore[override]
+        if self.children and args and args[0] not in self.children and args[0][:1] != "-":
+            hint = text.suggestion(args[0], tuple(self.children))
+            self.error(f"there is no command {args[0]!r}{hint}")
+        arguments, extra = self.parse_known_args(args)
+        if extra:
+            parser: Parser = arguments.parser
+            word = extra[0].partition("=")[0]
+            flags = tuple(parser._option_string_actions) if word.startswith("-") else ()
+            parser.error(f"unexpected argument {word!r}{text.suggestion(word, flags)}")
+        return arguments
+
+    def error(self, message: str) -> NoReturn:
+        raise refuse("usage", f"{self.prog}: {message}", f"{self.prog} --help")
+
+
+def pair(word: str) -> tuple[str, str]:
+    name, equals, value = word.partition("=")
+    if not (name.strip() and equals and value.strip()):
+        raise argparse.ArgumentTypeError(f"{word!r} is not of the form NAME=VALUE")
+    return name.strip(), value
+
+
+def positive(word: str) -> int:
+    if not word.isdecimal() or not 0 < int(word) < 10**9:
+        raise argparse.ArgumentTypeError(f"{word!r} is not a whole number above 0")
+    return int(word)
+
+
+def moment(word: str) -> float:
+    """Seconds since the epoch, from that number or from an ISO 8601 time, UTC unless it says."""
+    from datetime import UTC, datetime
+
+    try:
+        if word.replace(".", "", 1).isdecimal():
+            return datetime.fromtimestamp(float(word), UTC).timestamp()
+        when = datetime.fromisoformat(word.strip().upper())
+    except (ValueError, OverflowError):
+        message = f"{word!r} is not a time like 2030-01-31T12:00:00Z"
+        raise argparse.ArgumentTypeError(message) from None
+    return (when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()

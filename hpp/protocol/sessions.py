@@ -1,0 +1,1 @@
+"""What agent sessions did, as their hosts' hooks report it."""

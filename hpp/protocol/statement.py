@@ -1,0 +1,90 @@
+"""What an approver signs: an in-toto Statement v1 inside a DSSE envelope."""
+
+import json
+from typing import Any, Protocol, TypeVar
+
+from attrs import frozen
+
+from hpp.errors import refuse
+from hpp.protocol import canonical
+from hpp.protocol.actors import Actor
+from hpp.protocol.work import Change, Origin
+
+STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+
+# A DSSE envelope, as JSON values.
+Envelope = dict[str, Any]
+
+
+class Unseal(Protocol):
+    def __call__(self, envelope: Envelope, approvers: dict[str, str]) -> tuple[str, bytes]:
+        """The approver who signed, and the payload. Refuses any other envelope."""
+
+
+@frozen
+class Approved:
+    TYPE = "urn:hpp:approval:v1"
+
+    item: str
+    title: str
+    spec: str
+    change: Change
+    repository: str
+    makers: tuple[Actor, ...]
+    checker: Actor
+    origin: Origin
+    evidence: str
+    outputs: dict[str, str]
+    ignore_rules: str
+    log_head: str
+    time: str
+    warnings: tuple[str, ...] = ()
+    reviewed: bool = False
+    overruled: tuple[int, ...] = ()
+    overrule_reason: str = ""
+    # The digest of the rules that this change brings, when it edits hpp.toml.
+    config: str = ""
+
+    def subjects(self) -> list[dict[str, object]]:
+        return [
+            {"name": "tree", "digest": {"gitTree": self.change.tree}},
+            {"name": "change", "digest": {"sha256": self.change.digest}},
+        ]
+
+
+@frozen
+class Adopted:
+    TYPE = "urn:hpp:adoption:v1"
+
+    config: str
+    replaces: str
+
+    def subjects(self) -> list[dict[str, object]]:
+        return [{"name": "config", "digest": {"sha256": self.config}}]
+
+
+P = TypeVar("P", Approved, Adopted)
+
+
+def payload_of(predicate: Approved | Adopted) -> bytes:
+    return canonical.encode(
+        {
+            "_type": STATEMENT_TYPE,
+            "subject": predicate.subjects(),
+            "predicateType": predicate.TYPE,
+            "predicate": predicate,
+        }
+    )
+
+
+def predicate_in(payload: bytes, kind: type[P]) -> P:
+    try:
+        statement = json.loads(payload)
+        predicate = canonical.structure(statement["predicate"], kind)
+        if statement["predicateType"] != kind.TYPE or statement["subject"] != predicate.subjects():
+            raise ValueError("its type or subjects do not fit")
+    except (ValueError, KeyError, TypeError) as error:
+        raise refuse(
+            "bad-attestation", f"the signed statement is not {kind.TYPE}: {error}", "hpp doctor"
+        ) from error
+    return predicate

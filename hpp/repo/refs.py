@@ -1,0 +1,38 @@
+"""Branches, and the refs that keep hpp's commits from `git gc`."""
+
+from hpp.repo.git import Call, git, git_text, start
+from hpp.repo.locate import Worktree
+
+
+def ask_for_targets(worktree: Worktree, target: str) -> Call:
+    """Lists the target branch, then its copies from remotes."""
+    patterns = f"refs/heads/{target}", f"refs/remotes/*/{target}"
+    return start(worktree, "for-each-ref", "--format=%(refname) %(objectname)", *patterns)
+
+
+def targets(worktree: Worktree, target: str) -> dict[str, str]:
+    return targets_in(ask_for_targets(worktree, target).output(), target)
+
+
+def targets_in(listing: bytes, target: str) -> dict[str, str]:
+    pairs = (line.split() for line in listing.decode(errors="surrogateescape").splitlines())
+    # A pattern also matches what lies under it, such as refs/heads/main/old.
+    return {name: commit for name, commit in pairs if name.endswith(f"/{target}")}
+
+
+def resolve(worktree: Worktree, revision: str, kind: str = "commit") -> str:
+    """Empty when there is no such object."""
+    asked = ("--quiet", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
+    return git_text(worktree, "rev-parse", *asked, ok=(0, 1, 128))
+
+
+def protect(worktree: Worktree, name: str, commit: str) -> None:
+    git(worktree, "update-ref", f"refs/hpp/{name}", commit)
+
+
+def default_branch(worktree: Worktree) -> str | None:
+    """The branch that a remote calls its default, or else a usual one that exists."""
+    remote = git_text(worktree, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", ok=(0, 1))
+    if remote:
+        return remote.removeprefix("refs/remotes/origin/")
+    return next((name for name in ("main", "master", "trunk") if targets(worktree, name)), None)

@@ -1,0 +1,36 @@
+"""Large values, stored beside the log under their SHA-256."""
+
+import os
+
+from hpp.errors import refuse
+from hpp.protocol.canonical import sha256
+from hpp.store import files
+
+
+class Blobs:
+    def __init__(self, store: str) -> None:
+        self._store = store
+
+    def path(self, digest: str) -> str:
+        return f"{self._store}/blobs/{os.path.basename(digest)}"
+
+    def put(self, content: bytes) -> str:
+        """The blob is on disk before this returns, and so before any event can name it."""
+        digest = sha256(content)
+        if self._read(digest) != content:
+            files.replace(self.path(digest), content, durable=True)
+        return digest
+
+    def get(self, digest: str) -> bytes:
+        content = self._read(digest)
+        if content is None or sha256(content) != digest:
+            message = f"the blob {self.path(digest)} is missing or was edited"
+            raise refuse("blob-damaged", message, "hpp doctor")
+        return content
+
+    def _read(self, digest: str) -> bytes | None:
+        try:
+            with open(self.path(digest), "rb") as file:
+                return file.read()
+        except FileNotFoundError:
+            return None

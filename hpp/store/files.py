@@ -1,0 +1,59 @@
+"""Writing files so that a crash leaves either the old content or the new."""
+
+import os
+from contextlib import suppress
+
+
+def replace(path: str, content: bytes, *, durable: bool) -> None:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    draft = f"{path}.{os.urandom(8).hex()}.tmp"
+    try:
+        with open(draft, "wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                sync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise
+    if durable:
+        sync_folder(folder)
+
+
+def sync(descriptor: int) -> None:
+    import fcntl
+
+    # On macOS a plain fsync stops at the drive's cache.
+    if full := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, full)
+            return
+    os.fsync(descriptor)
+
+
+def sync_folder(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def stamp(*paths: str) -> str:
+    """Changes whenever one of the files is written, replaced, made or removed."""
+    parts = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            parts.append("-")
+        else:
+            parts.append(f"{status.st_size}:{status.st_ino}:{status.st_ctime_ns}")
+    return " ".join(parts)
+
+
+def log_stamp(store: str) -> str:
+    return stamp(f"{store}/events.jsonl", f"{store}/head.json")

@@ -1,0 +1,163 @@
+"""The projection in SQLite. Everything here can be rebuilt from the log."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import cast
+
+from hpp import __version__
+from hpp.protocol import canonical
+from hpp.protocol.ledger import R
+from hpp.protocol.records import Record
+from hpp.store.chain import Position
+
+MEMORY = ":memory:"
+
+# Raise the number when a record or the fold changes, so that older indexes are rebuilt.
+_FORMAT = f"{__version__}/1"
+_MOST_CACHED = 20_000
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS reached (format, stamp, seq, sha256, offset);
+    CREATE TABLE IF NOT EXISTS records (kind TEXT, key TEXT, grp TEXT, place INTEGER, doc BLOB);
+    CREATE UNIQUE INDEX IF NOT EXISTS by_key ON records (kind, key);
+    CREATE INDEX IF NOT EXISTS by_group ON records (kind, grp, place, key);
+    CREATE TABLE IF NOT EXISTS lines (seq INTEGER PRIMARY KEY, item TEXT, offset INTEGER);
+    CREATE INDEX IF NOT EXISTS by_item ON lines (item, seq) WHERE item != '';
+"""
+
+
+def remove(path: str) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            os.unlink(path + suffix)
+
+
+def _text(value: str) -> str:
+    """SQLite takes only valid Unicode, which a folder's name or a typed id need not be."""
+    return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+
+
+class Index:
+    """A `Ledger`. Use it between `begin` and `commit` or `rollback`."""
+
+    def __init__(self, path: str) -> None:
+        self._db = sqlite3.connect(path, isolation_level=None, timeout=60, check_same_thread=False)
+        self._cached: dict[tuple[str, str], Record | None] = {}
+        self._unwritten: dict[tuple[str, str], Record] = {}
+        self._new_lines: list[tuple[int, str, int]] = []
+        self.position = Position()
+
+    def create(self) -> None:
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def begin(self) -> str | None:
+        """Returns the stamp of the log that these records were projected from."""
+        # A power cut may then lose the last commits, which the stamp shows, but tears none.
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute("BEGIN")
+        row = self._db.execute("SELECT * FROM reached WHERE format = ?", [_FORMAT]).fetchone()
+        self.position = Position(*row[2:]) if row else Position()
+        return row[1] if row else None
+
+    def commit(self, stamp: str) -> None:
+        self._flush()
+        self._db.execute("DELETE FROM reached")
+        self._db.execute("INSERT INTO reached VALUES (?,?,?,?,?)", [_FORMAT, stamp, *self.position])
+        self._db.execute("COMMIT")
+        self._cached.clear()
+
+    def rollback(self) -> None:
+        self._db.rollback()
+        self._cached.clear()
+        self._unwritten.clear()
+        self._new_lines.clear()
+
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM records")
+        self._db.execute("DELETE FROM lines")
+        self.position = Position()
+
+    def get(self, kind: type[R], key: str = "") -> R | None:
+        address = kind.__name__, _text(key)
+        if address not in self._cached:
+            query = "SELECT doc FROM records WHERE kind = ? AND key = ?"
+            row = self._db.execute(query, address).fetchone()
+            self._cached[address] = _decode(row[0], kind) if row else None
+        return cast("R | None", self._cached[address])
+
+    def put(self, record: Record) -> None:
+        address = type(record).__name__, _text(record.key)
+        self._cached[address] = self._unwritten[address] = record
+        if len(self._cached) > _MOST_CACHED:
+            self._flush()
+            self._cached.clear()
+
+    def scan(self, kind: type[R], group: str | None = None, after: int = -1) -> Iterator[R]:
+        rows = self._select("doc", kind, group, f"AND place > {after:d} ORDER BY place, key")
+        return (_decode(doc, kind) for (doc,) in rows)
+
+    def count(self, kind: type[Record], group: str | None = None) -> int:
+        return int(self._select("count(*)", kind, group).fetchone()[0])
+
+    def keys_near(self, kind: type[Record], key: str) -> list[str]:
+        query = "SELECT key FROM records WHERE kind = ? AND key {} ? ORDER BY key {} LIMIT 500"
+        return [
+            found
+            for side in (query.format("<", "DESC"), query.format(">=", "ASC"))
+            for (found,) in self._db.execute(side, [kind.__name__, _text(key)])
+        ]
+
+    def note_line(self, seq: int, item: str, offset: int) -> None:
+        self._new_lines.append((seq, _text(item), offset))
+        if len(self._new_lines) > _MOST_CACHED:
+            self._flush()
+
+    def offsets(self, item: str | None, after: int, last: int | None) -> list[int]:
+        """Where the lines past event `after` begin, oldest first; only the `last` few if given."""
+        of_item = "" if item is None else "AND item = :item AND item != ''"
+        query = f"SELECT offset FROM lines WHERE seq > :after {of_item} ORDER BY seq DESC LIMIT :n"
+        values = {"after": after, "item": _text(item or ""), "n": -1 if last is None else last}
+        return [offset for (offset,) in self._db.execute(query, values)][::-1]
+
+    def offset_of(self, seq: int) -> int:
+        return int(self._db.execute("SELECT offset FROM lines WHERE seq = ?", [seq]).fetchone()[0])
+
+    def contents(self) -> Iterator[tuple[object, ...]]:
+        """Every row in a fixed order, to compare two indexes by."""
+        self._flush()
+        yield from self._db.execute("SELECT * FROM records ORDER BY kind, key")
+        yield from self._db.execute("SELECT seq, item FROM lines ORDER BY seq")
+
+    def _select(
+        self, columns: str, kind: type[Record], group: str | None, rest: str = ""
+    ) -> sqlite3.Cursor:
+        self._flush()
+        query = f"SELECT {columns} FROM records WHERE kind = ?"
+        if group is None:
+            return self._db.execute(f"{query} {rest}", [kind.__name__])
+        return self._db.execute(f"{query} AND grp = ? {rest}", [kind.__name__, _text(group)])
+
+    def _flush(self) -> None:
+        if self._unwritten:
+            rows = (
+                (*address, _text(record.group), record.place, canonical.encode(record))
+                for address, record in self._unwritten.items()
+            )
+            self._db.executemany("INSERT OR REPLACE INTO records VALUES (?,?,?,?,?)", rows)
+            self._unwritten.clear()
+        if self._new_lines:
+            self._db.executemany("INSERT INTO lines VALUES (?,?,?)", self._new_lines)
+            self._new_lines.clear()
+
+
+def _decode(doc: bytes, kind: type[R]) -> R:
+    try:
+        return canonical.structure(json.loads(doc), kind)
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("a record in the index is damaged") from error
