@@ -39,7 +39,7 @@ class SideEvent(Event):
 
 
 def type_named(name: str) -> type[Event]:
-    """Raises KeyError. Side events load only when a log has one, as each class takes time to build."""
+    """Raises KeyError. Side events load only when a log has one: each class is slow to build."""
     for module in () if name in TYPES else _SIDE_MODULES:
         importlib.import_module(f"hpp.protocol.{module}")
     return TYPES[name]

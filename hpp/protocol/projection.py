@@ -99,8 +99,8 @@ def _after_start(ledger: Ledger, entry: e.Entry, item: Item, unseal: Unseal) -> 
         case e.EvidenceFailed(run):
             return _keep_run(ledger, entry, item, run)
         case e.Measured(measure):
-            others = [each for each in item.measures[-_MOST_MEASURES:] if each.slot != measure.slot]
-            return evolve(item, measures=(*others, measure))
+            kept = [each for each in item.measures[-_MOST_MEASURES:] if each.slot != measure.slot]
+            return evolve(item, measures=(*kept, measure))
         case e.ReviewOpened(change, spec):
             others = [each for each in item.viewings if each.lane != entry.actor.lane]
             return evolve(item, viewings=(*others, Viewing(entry.actor.lane, change, spec)))
