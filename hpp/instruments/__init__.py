@@ -1,0 +1,1 @@
+"""Measurements that move no gate: evals, context, citations, retrieval, decisions, monitors."""
