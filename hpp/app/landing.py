@@ -109,12 +109,12 @@ def _tip(here: Worktree, config: Config) -> str:
 def _land(project: Project, config: Config, item: Item, live: Live) -> tuple[str, Run]:
     here, retry = project.here, f"hpp lane merge {item.id}"
     tip = _tip(here, config)
-    candidate = _candidate(here, item, tip)
-    change = history.change_between(here, tip, refs.resolve(here, candidate, "tree"))[0]
     with project.log.write() as writer:
-        writer.add(events.EffortBegun("merge", change), item.id, project.anonymous())
+        writer.add(events.EffortBegun("merge"), item.id, project.anonymous())
     outputs: tuple[str, ...] = ()
     try:
+        candidate = _candidate(here, item, tip)
+        change = history.change_between(here, tip, refs.resolve(here, candidate, "tree"))[0]
         with workspaces.holding(project, config, item, candidate, live) as worktree:
             run = measure(project, config, worktree, change, "", live)
         outputs = tuple(result.output_blob for result in run.results)

@@ -15,7 +15,10 @@ from hpp.protocol.config import FILE, Config, Lanes, Measurement, Requirements, 
 from hpp.protocol.runs import Check
 
 # For each of `Config.sections`, the module whose `read_NAME(top)` checks it.
-_SECTIONS = {"policy": "host_sections", "hooks": "host_sections", "health": "host_sections"}
+_SECTIONS = {
+    **dict.fromkeys(("policy", "hooks", "health"), "host_sections"),
+    **dict.fromkeys(("agents", "run"), "agent_sections"),
+}
 
 
 def parse(content: str, source: str = FILE) -> Config:
@@ -55,17 +58,17 @@ def _requirements(top: Table) -> Requirements:
 def _signers(top: Table, row: object) -> Signers:
     table = Table(row, ("paths", "count", "names"), top.source, "require.signers")
     enrolled = tuple(name for name, _ in top.named("approvers"))
-    names, count = table.texts("names"), table.number("count", 1)
+    names, count = table.texts("names"), table.whole("count", 1)
     for name in names:
         if name not in enrolled:
             raise table.error("names", f"{name!r} is no approver{text.suggestion(name, enrolled)}")
-    if count != int(count) or count > len(enrolled):
+    if count > len(enrolled):
         raise table.error("count", f"expected a whole number up to {len(enrolled)}, the approvers")
     try:
         paths = tuple(map(scope.normal, table.texts("paths") or ["**"]))
     except Refusal as refusal:
         raise table.error("paths", str(refusal)) from refusal
-    return Signers(paths, int(count), names)
+    return Signers(paths, count, names)
 
 
 def _check(top: Table, name: str, value: object) -> Check:

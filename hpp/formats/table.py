@@ -93,6 +93,15 @@ class Table:
             raise self.error(key, f"expected a number above 0, not {value!r:.60}")
         return number
 
+    def whole(self, key: str, default: int) -> int:
+        if (number := self.number(key, default)) != int(number):
+            raise self.error(key, f"expected a whole number, not {number}")
+        return int(number)
+
+    def flag(self, key: str) -> bool:
+        value = self.raw(key)
+        return self.one_of(str(value or False), key, ("true", "false")) == "true"
+
     def command(self, key: str) -> tuple[str, ...]:
         value = self.raw(key)
         if isinstance(value, list):

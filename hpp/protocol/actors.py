@@ -14,6 +14,9 @@ class Actor:
     family: str = ""
     # Each is "host:id". There are several when one agent CLI was started from another.
     sessions: tuple[str, ...] = ()
+    # The declared agent, when hpp itself started it.
+    agent: str = ""
+    scripted: bool = False
 
     def __str__(self) -> str:
         return f"{self.lane or 'no lane'} ({self.model or 'model not declared'})"
@@ -27,6 +30,8 @@ def sessions_in(environment: Mapping[str, str]) -> tuple[str, ...]:
             found.append(f"{host}:{ids[0] if ids else ''}")
     if not found and (agent := environment.get("AI_AGENT")):
         found.append(agent.partition("_")[0].replace(":", "-") + ":")
+    if turn := environment.get("HPP_TURN"):
+        found.append(f"hpp:{turn}")
     return tuple(found)
 
 

@@ -15,7 +15,7 @@ from hpp.protocol.statement import Envelope
 from hpp.protocol.work import Change, Review, Run, Spec
 
 TYPES: dict[str, type["Event"]] = {}
-_SIDE_MODULES = ("sessions",)
+_SIDE_MODULES = ("sessions", "turns", "tasks", "flows")
 
 
 class Event:

@@ -1,0 +1,189 @@
+"""The one way that hpp asks an agent anything."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from attrs import evolve, frozen
+
+from hpp.agents import transports
+from hpp.agents.contract import Answer, Request
+from hpp.app.project import Project
+from hpp.errors import refuse
+from hpp.protocol import canonical
+from hpp.protocol.agents import Agent, Role, limits_in
+from hpp.protocol.config import Config
+from hpp.protocol.events import MakerSeen
+from hpp.protocol.families import known_family
+from hpp.protocol.ledger import Ledger
+from hpp.protocol.manifest import HOSTS
+from hpp.protocol.turns import Turn, TurnBegun, TurnEnded
+from hpp.repo.locate import Worktree
+from hpp.repo.snapshot import snapshot
+from hpp.secrets import scrub
+
+# What tells a program that it runs inside some other agent's session or git hook.
+_NOT_INHERITED = {
+    *(name for host in HOSTS.values() for name in (*host["markers"], *host["session_ids"])),
+    *("AI_AGENT", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CODEX_VERSION"),
+    *("GEMINI_CWD", "GEMINI_PROJECT_DIR", "GIT_COMMON_DIR", "GIT_DIR", "GIT_INDEX_FILE"),
+    *("GIT_PREFIX", "GIT_WORK_TREE"),
+}
+
+
+@frozen
+class Question:
+    prompt: str
+    role: Role
+    # What the turn belongs to, such as "item cart", and its step there.
+    owner: str
+    step: str
+    # Whose files the turn is bound to. Any role but a maker has to leave them as they are.
+    worktree: Worktree
+    lane: str = ""
+    item: str = ""
+    # Where to start the agent, if not at the top of the worktree.
+    folder: str = ""
+    saw: tuple[str, ...] = ()
+    session: str = ""
+    schema: dict[str, Any] | None = None
+    # Raises ValueError for an answer that will not do, which then is no success.
+    check: Callable[[str], object] | None = None
+    # Whether an answer already given to this very question, on this tree, will do.
+    reuse: bool = False
+    # How many agents stand between a person and this turn, if the environment does not say.
+    depth: int | None = None
+
+
+def depth_of(project: Project) -> int:
+    """How many turns this process is inside of."""
+    depth = project.environment.get("HPP_DEPTH", "")
+    return int(depth) if depth.isdecimal() else int("HPP_TURN" in project.environment)
+
+
+def require_depth(config: Config, depth: int) -> None:
+    if depth >= (most := limits_in(config).depth):
+        message = f"agents are already nested {depth} deep, and the limit is {most}"
+        raise refuse("too-deep", message, "hpp status")
+
+
+def take_turn(
+    project: Project,
+    config: Config,
+    agent: Agent,
+    question: Question,
+    *,
+    cancel: threading.Event | None = None,
+    live: Callable[[bytes], None] | None = None,
+) -> Turn:
+    """Log the turn, run it, and log how it ended. An agent's trouble is the turn's outcome."""
+    depth = depth_of(project) if question.depth is None else question.depth
+    require_depth(config, depth)
+    turn = _begun(project, config, agent, question)
+    with project.log.write() as writer:
+        if question.reuse and (known := _answered(writer.ledger, turn)):
+            return known
+        if question.role == "maker" and question.item:
+            writer.add(MakerSeen(), question.item, turn.actor)
+        writer.add(TurnBegun(turn), question.item, turn.actor)
+    request = Request(
+        question.prompt,
+        question.folder or question.worktree.top,
+        _environment(project.environment, turn, depth + 1),
+        question.role != "maker",
+        agent.timeout,
+        project.here.store,
+        question.session,
+        question.schema,
+        cancel,
+        live,
+    )
+    began = time.monotonic()
+    answer = transports.ask(agent, request)
+    turn = _ended(
+        project, evolve(turn, seconds=round(time.monotonic() - began, 3)), question, answer
+    )
+    with project.log.write() as writer:
+        return evolve(turn, seq=writer.add(TurnEnded(turn), question.item, turn.actor).seq)
+
+
+def answer_of(project: Project, turn: Turn) -> str:
+    return project.log.blobs.get(turn.answer_blob).decode() if turn.answer_blob else ""
+
+
+def trouble_with(turn: Turn) -> str:
+    return f"{turn.actor.agent}: {turn.outcome.replace('-', ' ')}: {turn.detail}".rstrip(": ")
+
+
+def keep_text(project: Project, text: str) -> tuple[str, str]:
+    """The digest of the text, and the blob that holds it scrubbed."""
+    whole, kept = (each.encode(errors="backslashreplace") for each in (text, scrub(text)))
+    with project.log.writable():
+        return canonical.sha256(whole), project.log.blobs.put(kept)
+
+
+def _begun(project: Project, config: Config, agent: Agent, question: Question) -> Turn:
+    name = os.urandom(8).hex()
+    return Turn(
+        name,
+        question.owner,
+        question.step,
+        agent.actor(config, question.lane, (f"hpp:{name}",)),
+        question.role,
+        "run",
+        *keep_text(project, question.prompt),
+        snapshot(question.worktree).tree,
+        question.saw,
+        project.environment.get("HPP_TURN", ""),
+    )
+
+
+def _answered(ledger: Ledger, wanted: Turn) -> Turn | None:
+    def asked(turn: Turn) -> object:
+        return turn.step, turn.actor.agent, turn.actor.model, turn.prompt_sha256, turn.tree
+
+    turns = ledger.scan(Turn, wanted.owner)
+    return next((t for t in turns if t.outcome == "answered" and asked(t) == asked(wanted)), None)
+
+
+def _environment(inherited: Mapping[str, str], turn: Turn, depth: int) -> dict[str, str]:
+    """HPP_TURN makes the child an agent session to hpp, whatever program it is."""
+    return {name: value for name, value in inherited.items() if name not in _NOT_INHERITED} | {
+        "HPP_TURN": turn.id,
+        "HPP_DEPTH": str(depth),
+        "HPP_ROLE": turn.role,
+        "HPP_AGENT": turn.actor.agent,
+        "HPP_LANE": turn.actor.lane,
+        "HPP_MODEL": turn.actor.model,
+    }
+
+
+def _ended(project: Project, turn: Turn, question: Question, answer: Answer) -> Turn:
+    digest, blob = keep_text(project, answer.text) if answer.text else ("", "")
+    turn = evolve(
+        turn,
+        outcome=answer.outcome,
+        detail=scrub(answer.detail),
+        answer_sha256=digest,
+        answer_blob=blob,
+        tree_after=snapshot(question.worktree).tree,
+        model_served=answer.model_served,
+        session=answer.session,
+        input_tokens=answer.input_tokens,
+        output_tokens=answer.output_tokens,
+    )
+    if question.role != "maker" and turn.tree_after != turn.tree:
+        return evolve(turn, outcome="changed-files", detail="files changed during a read-only turn")
+    if turn.outcome != "answered":
+        return turn
+    if known_family(turn.model_served) not in (None, turn.actor.family):
+        detail = f"{turn.model_served} answered, which is not of the family {turn.actor.family}"
+        return evolve(turn, outcome="failed", detail=detail)
+    try:
+        if question.check:
+            question.check(answer_of(project, turn))
+    except ValueError as error:
+        return evolve(turn, outcome="invalid-answer", detail=scrub(str(error)))
+    return turn
