@@ -1,13 +1,14 @@
 """Putting verified work on the target branch."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, TypedDict
 
 from attrs import evolve
 
 from hpp import text
-from hpp.app import workspaces
+from hpp.app import closing, lanes, workspaces
 from hpp.app.assessor import Assessor
 from hpp.app.evidence import checks_of, measure
 from hpp.app.progress import ItemStatus, item_status, resume
@@ -19,7 +20,7 @@ from hpp.protocol import events, gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
 from hpp.protocol.ledger import Ledger, config_in, item_named, successor
-from hpp.protocol.records import Item
+from hpp.protocol.records import STARTED, VERIFIED, Item
 from hpp.protocol.work import Run
 from hpp.repo import checkouts, history, objects, refs
 from hpp.repo.locate import Worktree
@@ -30,6 +31,12 @@ class Landed(ItemStatus):
     checks: list[dict[str, Any]]
 
 
+class Stack(TypedDict):
+    landed: list[str]
+    unmet: list[dict[str, str]]
+    next: str
+
+
 def merge(project: Project, item: str | None = None, *, live: Live = None) -> Landed:
     """Carry the approved change onto the target, run the checks there, then move the target.
 
@@ -37,6 +44,39 @@ def merge(project: Project, item: str | None = None, *, live: Live = None) -> La
     """
     with project.log.read() as ledger:
         name = project.item(ledger, item).id
+    run = _merge(project, name, live)
+    landed = item_status(project, name)
+    return {**landed, "next": resume(project)["next"], "checks": checks_of(run) if run else []}
+
+
+def merge_all(project: Project, *, live: Live = None) -> Stack:
+    """Verify every approved item and land every verified one, in the order they began.
+
+    An item that cannot land holds up only its dependants. The lanes of `hpp run` are then closed.
+    """
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        started = ledger.scan(Item, STARTED)
+        items = [i for i in started if assessor.standing(ledger, i).state == "approved"]
+        items = sorted([*items, *ledger.scan(Item, VERIFIED)], key=lambda each: each.started)
+    by_name = {item.id: item for item in items}
+    result: Stack = {"landed": [], "unmet": [], "next": "hpp status"}
+    for name in by_name:
+        try:
+            closing.verify(project, name)
+            _merge(project, name, live)
+            result["landed"].append(name)
+            if (holder := by_name[name].holder) and holder.agent:
+                # A lane with anything else in it stays open.
+                with suppress(Refusal):
+                    lanes.close_lane(project, holder.lane)
+        except Refusal as refusal:
+            result["unmet"] += [{"item": name, **each._asdict()} for each in refusal.unmet]
+    result["next"] = result["unmet"][0]["fix"] if result["unmet"] else resume(project)["next"]
+    return result
+
+
+def _merge(project: Project, name: str, live: Live) -> Run | None:
     run = None
     with project.log.writable(), locks.exclusive(project.lock_path("merge")):
         assessor = Assessor(project, trusting=False)
@@ -50,8 +90,7 @@ def merge(project: Project, item: str | None = None, *, live: Live = None) -> La
                 with project.log.write() as writer:
                     tree = refs.resolve(project.here, commit, "tree")
                     writer.add(events.Merged(commit, tree, run), name, project.anonymous())
-    landed = item_status(project, name)
-    return {**landed, "next": resume(project)["next"], "checks": checks_of(run) if run else []}
+    return run
 
 
 def redo(
@@ -142,5 +181,5 @@ def _candidate(here: Worktree, item: Item, tip: str) -> str:
     whole = history.is_ancestor(here, change.base, tip) and history.is_ancestor(
         here, change.base, item.commit
     )
-    message = f"{text.line(item.spec.title)}\n\nHpp-Item: {item.id}"
+    message = gates.commit_message(item)
     return objects.commit(here, merged.tree, [tip, item.commit] if whole else [tip], message)

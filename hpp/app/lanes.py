@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from hpp import text
-from hpp.app import workspaces
+from hpp.app import liveness, workspaces
 from hpp.app.assessor import Assessor
 from hpp.app.project import Project, current_item
 from hpp.app.starting import pin
@@ -72,7 +72,7 @@ def close_lane(project: Project, lane: str, *, shelve: bool = False) -> Closed:
         held = _held(ledger, found.key)
         if any(item.group == STARTED for item in held):
             _require_own(project, found, "Closing a lane at work", f"hpp lane close {found.key}")
-        require(_busy(assessor, held))
+        require(_busy(project, held))
         loose = {c.name: list(_loose_work(assessor, ledger, c, tree)) for c, tree in made}
         unlanded = list(_unlanded(assessor, writer, held))
         if not shelve:
@@ -108,8 +108,8 @@ def _held(ledger: Ledger, lane: str) -> list[Item]:
     return [item for item in items if item.holder and item.holder.lane == lane]
 
 
-def _busy(assessor: Assessor, held: list[Item]) -> Iterator[Unmet]:
-    for item in filter(assessor.running, held):
+def _busy(project: Project, held: list[Item]) -> Iterator[Unmet]:
+    for item in (each for each in held if liveness.at_work(project, each)):
         message = f"another hpp process is working on {item.id}"
         yield Unmet("already-running", message, f"hpp status {item.id}")
 

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 
 from hpp.app.project import Project
-from hpp.protocol import leases
+from hpp.protocol import leases, scope
 from hpp.protocol.ledger import Ledger, config_in
 from hpp.protocol.records import STARTED, Item, Lane
 from hpp.store import heartbeats, locks
@@ -30,8 +30,25 @@ def holds(project: Project, ledger: Ledger, item: Item, now: float | None = None
     lane = ledger.get(Lane, item.holder.lane) if item.holder else None
     if lane and leases.holds_lease(of_lane(project, ledger, lane, now)):
         return True
-    return now is None and bool(item.intent) and locks.is_held(project.effort_lock(item.id))
+    return now is None and at_work(project, item)
 
 
-def held_items(project: Project, ledger: Ledger) -> tuple[Item, ...]:
-    return tuple(item for item in ledger.scan(Item, STARTED) if holds(project, ledger, item))
+def drive_lock(project: Project, item: str) -> str:
+    """Held by the `hpp run` that drives an item, even while its maker calls hpp."""
+    return project.lock_path(f"run-{item}")
+
+
+def is_driven(project: Project, item: Item) -> bool:
+    return bool(item.holder and item.holder.agent) and locks.is_held(drive_lock(project, item.id))
+
+
+def at_work(project: Project, item: Item) -> bool:
+    running = bool(item.intent) and locks.is_held(project.effort_lock(item.id))
+    return running or is_driven(project, item)
+
+
+def in_the_way(project: Project, ledger: Ledger, item: Item) -> tuple[Item, ...]:
+    """The item itself and those whose scope meets its own, if their lanes still hold them."""
+    others = ledger.scan(Item, STARTED) if item.spec.scope else ()
+    near = [i for i in others if i.id != item.id and scope.overlap(item.spec.scope, i.spec.scope)]
+    return tuple(each for each in [item, *near] if holds(project, ledger, each))

@@ -121,7 +121,8 @@ def _reviewable(checker: Actor, started: list[Standing]) -> Iterator[Item]:
     for standing in started:
         item = standing.facts.item
         waits = standing.state == "evidenced" and not gates.standing_fails(standing.facts)
-        if waits and checker.family and not any(gates.independence(checker, item.makers, item.id)):
+        makers = gates.makers_of(standing.facts)
+        if waits and checker.family and not any(gates.independence(checker, makers, item.id)):
             yield item
 
 
@@ -139,7 +140,7 @@ def _lane(
     items = {item.id: item for item in last if item.holder and item.holder.lane == lane.key} | held
     unread = list(ledger.scan(Message, lane.key, after=lane.read_up_to))
     age = (time.time() if now is None else now) - liveness.last_seen(project, lane)
-    busy = now is None and any(map(assessor.running, held.values()))
+    busy = now is None and any(liveness.at_work(project, item) for item in held.values())
     return {
         "lane": lane.key,
         "model": lane.actor.model or None,

@@ -26,6 +26,7 @@ class Planned(TypedDict):
 
 
 class Imported(TypedDict):
+    items: list[str]
     added: list[str]
     changed: list[str]
     unchanged: int
@@ -108,6 +109,7 @@ def import_work(project: Project, path: str) -> Imported:
     """All or nothing, and safe to repeat. Items that the file does not name are left alone."""
     specs = {spec.id: _scrubbed(spec) for spec in spec_file.load(path)}
     result: Imported = {
+        "items": list(specs),
         "added": [],
         "changed": [],
         "unchanged": 0,

@@ -1,19 +1,19 @@
 """Where each item stands, why, and what to run next."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypedDict
 
 from attrs import asdict
 
-from hpp.app import footing
+from hpp.app import footing, liveness
 from hpp.app.assessor import Assessor, changed_paths, remembered
 from hpp.app.project import Project, current_item
 from hpp.errors import Unmet
 from hpp.protocol import claims, gates, scope
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import STATES, reaches
-from hpp.protocol.records import ENDED, LANDED, OPEN, STARTED, VERIFIED, Checkout, Item, Rules
+from hpp.protocol.records import ENDED, LANDED, OPEN, STARTED, VERIFIED, Checkout, Item, Lane, Rules
 from hpp.protocol.standing import Standing
 
 MOST_READY = 20
@@ -174,12 +174,16 @@ def describe(assessor: Assessor, ledger: Ledger, item: Item, *, brief: bool = Fa
         "needs_fix": bool(fails),
         "deferred": item.deferred in facts.same_change,
         "running": intent.effort if intent and not facts.interrupted else None,
-        "interrupted": _interrupted(facts),
+        "interrupted": _interrupted(assessor, ledger, standing),
         "findings": _open_findings(standing),
     }
 
 
-def _interrupted(facts: gates.Facts) -> Interrupted | None:
+def _interrupted(assessor: Assessor, ledger: Ledger, standing: Standing) -> Interrupted | None:
+    facts, holder = standing.facts, standing.facts.item.holder
+    lane = ledger.get(Lane, holder.lane) if holder and _left_by_run(assessor, standing) else None
+    if lane and not facts.item.parked:
+        return {"what": "run", "since": lane.seen}
     intent, evidence = facts.item.intent, facts.evidence
     if intent:
         cut_short = facts.interrupted and not intent.failure
@@ -234,11 +238,23 @@ def _step(
         return f"verified, and carried on as {item.replaced_by}", f"hpp resume {item.replaced_by}"
     if item.verified:
         return f"verified as {item.commit[:12]}, not merged yet", f"hpp lane merge {item.id}"
+    if _left_by_run(assessor, standing):
+        return f"parked: {item.parked}" if item.parked else "`hpp run` was interrupted", "hpp run"
     if unmet:
         return unmet[0].message, unmet[0].fix
     if item.holder:
-        return "approved and committed", f"hpp verify {item.id}"
+        command = "hpp lane merge --all" if item.holder.agent else f"hpp verify {item.id}"
+        return "approved and committed", command
     return ("ready to start", f"hpp start {item.id}") if brief else _start(assessor, ledger, item)
+
+
+def _left_by_run(assessor: Assessor, standing: Standing) -> bool:
+    item = standing.facts.item
+    if not item.holder or not item.holder.agent or reaches(standing.recorded, "checked"):
+        return False
+    driven = liveness.is_driven(assessor.project, item)
+    assessor.witness.steady &= not driven
+    return not driven and not item.ended
 
 
 def _start(assessor: Assessor, ledger: Ledger, item: Item) -> tuple[str, str]:
@@ -295,14 +311,14 @@ def _most_pressing(assessor: Assessor, ledger: Ledger, ready: list[Item]) -> Ite
     if local:
         return local[0]
     # Work on a branch of the user's own may be meant for a pull request, and is not pressed.
-    to_land = [
+    to_land = (
         item
         for item in ledger.scan(Item, VERIFIED)
         if item.intent or ((made := ledger.get(Checkout, item.worktree)) and made.branch)
         if not assessor.merged(ledger, item)
-    ]
+    )
     reserved = [glob for item in started if not item.pinned for glob in item.spec.scope]
-    free = [item for item in ready if not scope.overlap(item.spec.scope, reserved)]
-    cut_short = [item for item in started if item.intent and not assessor.running(item)]
-    blocked = islice(ledger.scan(Item, OPEN), 1)
-    return next(iter([*cut_short, *to_land, *free, *started, *blocked]), None)
+    free = (item for item in ready if not scope.overlap(item.spec.scope, reserved))
+    cut_short = (item for item in started if item.intent and not assessor.running(item))
+    driven = (item for item in started if item.holder and item.holder.agent)
+    return next(chain(cut_short, to_land, driven, free, started, ledger.scan(Item, OPEN)), None)

@@ -18,6 +18,7 @@ from hpp.protocol.standing import under_way, unmet_up_to
 from hpp.protocol.work import Finding, Review
 from hpp.repo import objects
 from hpp.secrets import scrub
+from hpp.store.writer import Writer
 
 
 class Shown(Dossier):
@@ -41,7 +42,7 @@ def show_review(
         checker = checker_named(project, ledger, lane, model)
         shown = dossier(assessor, ledger, facts, with_diff=True)
     found = facts.item
-    unmet = list(dict.fromkeys(gates.independence(checker, found.makers, found.id)))
+    unmet = list(dict.fromkeys(gates.independence(checker, gates.makers_of(facts), found.id)))
     may_check = bool(checker.family) and not unmet
     unmet = [*gates.fresh_evidence(facts), *(unmet if checker.family else [])]
     if may_check:
@@ -76,7 +77,7 @@ def review(
         raise refuse(
             "bad-verdict", f"a verdict is pass or fail, not {verdict!r}", "hpp review --help"
         )
-    passed = verdict == "pass" and not any(each.severity == "high" for each in findings)
+    passed = _passes(verdict, findings)
     assessor = Assessor(project)
     name = _kept(assessor, item)
     with project.log.write() as writer:
@@ -84,8 +85,9 @@ def review(
         checker, found = declared_checker(project, writer.ledger, lane, model), facts.item
         require(
             [
-                *gates.independence(checker, found.makers, name),
+                *gates.independence(checker, gates.makers_of(facts), name),
                 *gates.saw_these_bytes(facts, checker.lane),
+                *(gates.origin_allowed(facts, "declared") if passed else ()),
                 *(unmet_up_to(facts, "evidenced") if passed else ()),
             ]
         )
@@ -95,14 +97,26 @@ def review(
             found.spec.digest,
             "session" if project.sessions else "declared",
             any(viewing.lane == checker.lane for viewing in found.viewings),
-            scrub(note),
-            tuple(map(_scrubbed, findings)),
+            note,
+            tuple(findings),
         )
         # A checker's new answer takes the place of its own earlier one, and of no other.
         if own := _own_verdicts(facts, checker):
             writer.add(events.CheckWithdrawn(own), name, checker)
-        writer.add((events.CheckPassed if passed else events.CheckFailed)(answer), name, checker)
-    return _judged(assessor, name, "pass" if passed else "fail")
+        recorded = add_verdict(writer, name, checker, verdict, answer)
+    return judged(assessor, name, recorded)
+
+
+def add_verdict(writer: Writer, item: str, checker: Actor, verdict: str, answer: Review) -> str:
+    """Returns the verdict as it was recorded."""
+    passed = _passes(verdict, answer.findings)
+    kept = evolve(answer, note=scrub(answer.note), findings=tuple(map(_scrubbed, answer.findings)))
+    writer.add((events.CheckPassed if passed else events.CheckFailed)(kept), item, checker)
+    return "pass" if passed else "fail"
+
+
+def _passes(verdict: str, findings: Sequence[Finding]) -> bool:
+    return verdict == "pass" and not any(each.severity == "high" for each in findings)
 
 
 def withdraw_review(
@@ -119,7 +133,7 @@ def withdraw_review(
             message = f"{checker} has given no verdict on these bytes of {name}"
             raise refuse("no-own-verdict", message, f"hpp work show {name}")
         writer.add(events.CheckWithdrawn(own, scrub(note)), name, checker)
-    return _judged(assessor, name, "withdrawn")
+    return judged(assessor, name, "withdrawn")
 
 
 def defer_review(project: Project, item: str | None, *, lane: str = "", note: str = "") -> Judged:
@@ -130,7 +144,7 @@ def defer_review(project: Project, item: str | None, *, lane: str = "", note: st
         now = _facts(assessor, writer.ledger, name).bytes
         assert now
         writer.add(events.CheckDeferred(now.change, scrub(note)), name, project.caller(lane))
-    return _judged(assessor, name, "deferred")
+    return judged(assessor, name, "deferred")
 
 
 def checker_named(project: Project, ledger: Ledger, lane: str, model: str | None) -> Actor:
@@ -170,10 +184,12 @@ def _kept(assessor: Assessor, item: str | None) -> str:
 
 
 def _own_verdicts(facts: Facts, checker: Actor) -> tuple[int, ...]:
+    """Nobody can speak for a checker that hpp started, nor ask it again until it passes."""
     return tuple(
         verdict.seq
         for verdict in gates.verdicts_on(facts)
         if (verdict.checker.lane, verdict.checker.family) == (checker.lane, checker.family)
+        and verdict.review.origin != "run"
     )
 
 
@@ -182,6 +198,6 @@ def _scrubbed(finding: Finding) -> Finding:
     return evolve(finding, claim=scrub(finding.claim), evidence=evidence, fix=scrub(finding.fix))
 
 
-def _judged(assessor: Assessor, name: str, verdict: str) -> Judged:
+def judged(assessor: Assessor, name: str, verdict: str) -> Judged:
     with assessor.project.log.read() as ledger:
         return {**describe(assessor, ledger, item_named(ledger, name)), "verdict": verdict}

@@ -1,6 +1,6 @@
 """Claiming an item for a lane, in this worktree or in a new one."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from attrs import evolve, frozen
@@ -10,15 +10,18 @@ from hpp.app.assessor import Assessor
 from hpp.app.progress import ItemStatus, item_status, ready_items
 from hpp.app.project import Project, current_item
 from hpp.app.rules import writing
+from hpp.app.workspaces import Live
 from hpp.errors import Refusal, Unmet, refuse, require
 from hpp.protocol import events
 from hpp.protocol.actors import Actor
+from hpp.protocol.agents import Agent
+from hpp.protocol.canonical import digest
 from hpp.protocol.claims import Claim, scope_gate
 from hpp.protocol.gates import restart_command
-from hpp.protocol.ledger import Ledger, config_in, item_named, rivals_of
+from hpp.protocol.ledger import Ledger, config_in, item_named, rivals_of, unverified_below
 from hpp.protocol.records import STARTED, Checkout, Item
 from hpp.protocol.standing import Standing, still_open
-from hpp.protocol.work import EMPTY_CHANGE
+from hpp.protocol.work import EMPTY_CHANGE, LONGEST_NAME
 from hpp.repo import history, objects, refs
 from hpp.store.writer import Writer
 
@@ -34,7 +37,9 @@ class _Request:
     model: str | None
     lane: str
     apart: bool
-    base: str | None
+    base: str | None = None
+    agent: Agent | None = None
+    above: Sequence[str] = ()
 
 
 @frozen
@@ -57,13 +62,24 @@ def start(
     lane: str = "",
     worktree: bool = False,
     base: str | None = None,
-    live: Callable[[bytes], None] | None = None,
+    live: Live = None,
 ) -> Started:
     """Start the item, or with none the next that is ready and free. Starting again is harmless.
 
     With no model the maker's family stays unknown, and only a person can check the work.
     """
-    assessor, request = Assessor(project), _Request(model, lane, worktree, base)
+    return _start(project, item, _Request(model, lane, worktree, base), live)
+
+
+def start_for(project: Project, item: str, agent: Agent, above: Sequence[str]) -> Started:
+    """Start an item, or take it up again, for an agent that hpp drives in a worktree of its own."""
+    lane = f"{agent.name}-{item}"
+    lane = lane if len(lane) <= LONGEST_NAME else f"{lane[:50]}-{digest(lane)[:8]}"
+    return _start(project, item, _Request(agent.model, lane, True, None, agent, above), None)
+
+
+def _start(project: Project, item: str | None, request: _Request, live: Live) -> Started:
+    assessor = Assessor(project)
     with project.log.read() as ledger:
         # The slow looks at files happen here, outside the lock.
         if current := current_item(ledger, project.here.name):
@@ -115,10 +131,13 @@ def _claim(assessor: Assessor, writer: Writer, item: Item, request: _Request) ->
     maker = _maker(project, ledger, item, request, place)
     arriving = not place.fresh and place.worktree == project.here.name
     earlier = footing.occupant(assessor, ledger, item) if arriving else None
+    held = liveness.in_the_way(project, ledger, item)
+    if request.agent and item.holder and item.holder.agent:
+        # The caller holds the item's drive lock, so the run that had it is over.
+        held = tuple(each for each in held if each.id != item.id)
+    below = unverified_below(ledger, item) if held else frozenset[str]()
+    claim = Claim(item, maker, held, rivals_of(ledger, item), earlier, below=below)
     # An item that is only being taken up again passed these when it first started.
-    claim = Claim(
-        item, maker, liveness.held_items(project, ledger), rivals_of(ledger, item), earlier
-    )
     if not item.holder:
         claim = evolve(claim, dependencies=needs, not_in_base=place.not_in_base)
     require(scope_gate(claim))
@@ -161,13 +180,17 @@ def lane_for(
 
 def _maker(project: Project, ledger: Ledger, item: Item, request: _Request, place: _Place) -> Actor:
     lane = project.lane_named(request.lane)
+    if request.agent:
+        return request.agent.actor(config_in(ledger), lane)
     if not lane:
         _, family = project.model_named(request.model, config_in(ledger))
         # Whoever takes up a worktree again with the same kind of model is the same worker.
         there = None if place.fresh else current_item(ledger, place.worktree)
         before = there.holder if there and (there.group == STARTED or place.worktree) else None
         same = before and (family == before.family or "" in (family, before.family))
-        usual = "-".join(filter(None, [family or "maker", place.worktree]))[:60].rstrip(".")
+        usual = "-".join(filter(None, [family or "maker", place.worktree]))[:LONGEST_NAME].rstrip(
+            "."
+        )
         lane = before.lane if before and same else usual
     return lane_for(project, ledger, item.holder, request.model, lane)
 
@@ -182,7 +205,8 @@ def _place(
     elif request.apart:
         tip = footing.target_tip(assessor, ledger)
         if not request.base:
-            tip = footing.built_on(here, tip, footing.work_of(needs))
+            others = (assessor.standing(ledger, item_named(ledger, n)) for n in request.above)
+            tip = footing.built_on(here, tip, footing.work_of((*needs, *others)))
         place = _Place(workspaces.free_name(assessor.project, ledger, item), tip, tip, fresh=True)
     else:
         place = _Place(here.name, footing.base_here(assessor, ledger, item), assessor.head(here))
@@ -203,7 +227,7 @@ def _place_again(assessor: Assessor, ledger: Ledger, item: Item, request: _Reque
     if item.intent and item.intent.effort == "setup":
         return _Place(item.worktree, item.base, item.head_at_start)
     lane = project.lane_named(request.lane)
-    changes_hands = item.holder and lane not in ("", item.holder.lane)
+    changes_hands = item.holder and lane not in ("", item.holder.lane) and not request.agent
     if old and not (request.apart and (changes_hands or not old.name)):
         return _Place(old.name, item.base, item.head_at_start)
     if request.apart:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import count
 
 from hpp.app.assessor import Assessor
@@ -11,6 +11,7 @@ from hpp.errors import Refusal, refuse
 from hpp.protocol import canonical, events
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
+from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import Checkout, Item
 from hpp.protocol.runs import Check
@@ -132,12 +133,25 @@ def holding(
     if own and assessor.snapshot(own).tree == refs.resolve(own, commit, "tree"):
         yield own
         return
-    worktree = _make(project, config, f"{item.id}+checks", commit)
-    try:
-        _prepare(project, config, worktree, [f"HPP_ITEM={item.id}", "HPP_SLOT=0"], live, [])
-        yield worktree
-    finally:
-        remove(project, worktree.top)
+    name = f"{item.id}+checks"
+    with locks.exclusive(project.lock_path(name)):
+        worktree = _make(project, config, name, commit)
+        try:
+            _prepare(project, config, worktree, [f"HPP_ITEM={item.id}", "HPP_SLOT=0"], live, [])
+            yield worktree
+        finally:
+            remove(project, worktree.top)
+
+
+def files_of(assessor: Assessor, facts: Facts, live: Live) -> AbstractContextManager[Worktree]:
+    """A worktree that has an item's bytes, pinned or not."""
+    item = facts.item
+    own = None if item.pinned else assessor.worktree(item.worktree)
+    return (
+        nullcontext(own)
+        if own
+        else holding(assessor.project, facts.config, item, item.commit, live)
+    )
 
 
 def remove(project: Project, path: str) -> None:

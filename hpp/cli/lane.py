@@ -4,7 +4,7 @@ from hpp.app.project import Project
 from hpp.cli import board, views
 from hpp.cli.evidence import ran
 from hpp.cli.parsing import Arguments, Parser
-from hpp.cli.replies import Reply, lines, with_next
+from hpp.cli.replies import FAILED, Reply, lines, with_next
 from hpp.cli.start import started
 from hpp.cli.terminal import live_output
 
@@ -30,7 +30,8 @@ def _define_work(parser: Parser) -> None:
     restore.add_argument("--from", dest="source", metavar="COMMIT", help="by default the last one")
 
     summary = "Land a verified item on the target branch"
-    parser.command("merge", summary, _merge, "hpp lane merge cart").item()
+    merge = parser.command("merge", summary, _merge, "hpp lane merge cart").item()
+    merge.flag("--all", "verify every approved item, and land every verified one")
 
     summary = "Carry a verified item that cannot land on as a new item"
     redo = parser.command("redo", summary, _redo, "hpp lane redo cart").lane(model=True)
@@ -102,7 +103,14 @@ def _restore(given: Arguments) -> Reply:
 
 
 def _merge(given: Arguments) -> Reply:
+    if given.all and given.item:
+        given.parser.error("give an id or --all, not both")
     with Project() as project:
+        if given.all:
+            stack = landing.merge_all(project, live=live_output(given.json))
+            landed = f"landed {text.listed(stack['landed'], 50) or 'nothing'}"
+            left = (f"{each['item']} did not land: {each['message']}" for each in stack["unmet"])
+            return with_next(stack, landed, *left, code=FAILED if stack["unmet"] else 0)
         item = landing.merge(project, given.item, live=live_output(given.json))
     return with_next(item, *views.item_lines(item))
 

@@ -4,7 +4,7 @@ from hpp.app import reviews
 from hpp.app.project import Project
 from hpp.cli import views
 from hpp.cli.parsing import Arguments, Parser
-from hpp.cli.replies import Reply, lines, with_next
+from hpp.cli.replies import FAILED, Reply, lines, with_next
 from hpp.errors import refuse
 from hpp.formats import findings_file
 
@@ -16,11 +16,32 @@ def define_review(parser: Parser) -> None:
     answer.add_argument("--verdict", type=str.lower, choices=("pass", "fail"))
     answer.add_argument("--withdraw", action="store_true", help="take your own verdict back")
     answer.add_argument("--unavailable", action="store_true", help="no checker could be reached")
+    answer.add_argument("--agent", metavar="NAME", help="start this checker; `auto` picks one")
     parser.add_argument("--note", default="", metavar="TEXT")
     parser.add_argument("--findings", metavar="FILE", help="JSON, YAML or TOML; - for stdin")
 
 
+def _by_agent(given: Arguments) -> Reply:
+    from hpp.app.checking import review_with_agent
+
+    if given.lane or given.model or given.note or given.findings:
+        given.parser.error("with --agent, the lane, model and findings are the agent's own")
+    with Project() as project:
+        item = review_with_agent(project, given.item, given.agent)
+    return with_next(
+        item,
+        f"no verdict: {item['trouble']}"
+        if item["trouble"]
+        else f"{item['agent']}: {item['verdict']}",
+        *(f"  {views.finding(each)}" for each in item["findings"]),
+        *views.item_lines(item),
+        code=0 if item["verdict"] == "pass" else FAILED,
+    )
+
+
 def _review(given: Arguments) -> Reply:
+    if given.agent:
+        return _by_agent(given)
     said, findings = findings_file.load(given.findings) if given.findings else ("", ())
     if said and given.verdict and said != given.verdict:
         message = f"{given.findings} says {said}, and --verdict says {given.verdict}"

@@ -29,7 +29,7 @@ class Caution:
 
 
 def cautions(facts: Facts, newly_ignored: Iterable[str]) -> list[Caution]:
-    found = [*_history(facts), *_counts(facts), *_paths(facts), *_checkers(facts)]
+    found = [*_history(facts), *_counts(facts), *_paths(facts), *dict.fromkeys(_checkers(facts))]
     if hidden := [path for path in newly_ignored if not _CACHES.search(path)]:
         message = f"ignored by git and new since the start: {text.listed(hidden)}"
         found.append(Caution("new-ignored-paths", message))
@@ -41,6 +41,9 @@ def _history(facts: Facts) -> Iterator[Caution]:
         if not verdict.passed:
             remarks = "; ".join(verdict.review.remarks) or "no reason given"
             yield Caution("earlier-fail", f"{verdict.checker} failed this item: {remarks}")
+    for each in facts.item.meddlings:
+        message = f"changed while {each.checker} was checking: {text.listed(each.paths)}"
+        yield Caution("checker-edited", message)
     if skipped := [commit[:12] for commit in facts.item.skipped]:
         message = f"--base left these commits out of the change: {text.listed(skipped)}"
         yield Caution("skipped-commits", message)
@@ -89,6 +92,8 @@ def _checkers(facts: Facts) -> Iterator[Caution]:
             message = f"{verdict.checker} passed this change without having hpp show it"
             yield Caution("verdict-unseen", message)
     for actor in [*facts.item.makers, *(verdict.checker for verdict in passes)]:
+        if actor.scripted:
+            yield Caution("scripted-agent", f"{actor} is a script that stands in for a model")
         usual = usual_families(actor.sessions)
         if usual and actor.family not in usual:
             message = f"{actor} worked from a host that usually runs {usual[0]} models"

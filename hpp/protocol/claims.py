@@ -24,6 +24,8 @@ class Claim:
     earlier: Standing | None = None
     dependencies: tuple[Standing, ...] = ()
     not_in_base: tuple[str, ...] = ()
+    # The unfinished items that it depends on, directly or not.
+    below: frozenset[str] = frozenset()
 
 
 def scope_gate(claim: Claim) -> Iterator[Unmet]:
@@ -76,7 +78,9 @@ def reserves(other: Item, claim: Claim) -> bool:
     earlier = claim.earlier
     stacked = earlier and earlier.facts.item.id == other.id and earlier.state != "active"
     rival = other.contest and other.contest == claim.item.contest
-    return not (other.pinned or stacked or rival or other.id in claim.item.spec.depends_on)
+    # `hpp run` has left what it got checked, and builds on it where scopes meet.
+    left = other.holder and other.holder.agent and reaches(other.recorded, "checked")
+    return not (other.pinned or stacked or rival or left or other.id in claim.below)
 
 
 def distinct_builders(item: str, builder: Actor, rivals: Iterable[Item]) -> Iterator[Unmet]:

@@ -117,6 +117,11 @@ class WorkPinned(Event):
 
 
 @frozen
+class WorkParked(Event):
+    reason: str
+
+
+@frozen
 class MakerSeen(Event):
     pass
 
@@ -175,6 +180,14 @@ class CheckFailed(Event):
 class CheckDeferred(Event):
     change: Change
     note: str = ""
+
+
+@frozen
+class CheckVoided(Event):
+    """Files changed while a checker that hpp started was at work."""
+
+    tree_after: str
+    paths: tuple[str, ...]
 
 
 @frozen

@@ -56,6 +56,10 @@ def commit_command(folder: str, message: str) -> str:
     return f"{git} add -A && {git} commit -m {quote(text.line(message))}"
 
 
+def commit_message(item: Item) -> str:
+    return f"{text.line(item.spec.title)}\n\nHpp-Item: {item.id}"
+
+
 def fresh_evidence(facts: Facts) -> Iterator[Unmet]:
     item, now = facts.item, facts.bytes
     rerun = f"hpp evidence run {item.id}"
@@ -142,6 +146,13 @@ def restart_command(item: Item) -> str:
     return f"hpp start {item.id} --worktree{lane}"
 
 
+def makers_of(facts: Facts) -> list[Actor]:
+    """A checker that changed files is a maker too, for as long as they are as it left them."""
+    tree = facts.bytes.change.tree if facts.bytes else None
+    meddlers = (each.checker for each in facts.item.meddlings if each.tree_after == tree)
+    return [*facts.item.makers, *meddlers]
+
+
 def independence(checker: Actor, makers: Iterable[Actor], item: str) -> Iterator[Unmet]:
     """A pass proves only what was declared and what the environment showed."""
     review = f"hpp review {item}"
@@ -204,7 +215,7 @@ def _passes(facts: Facts) -> list[Verdict]:
 
 
 def _doubts(facts: Facts, verdict: Verdict) -> Iterator[Unmet]:
-    yield from independence(verdict.checker, facts.item.makers, facts.item.id)
+    yield from independence(verdict.checker, makers_of(facts), facts.item.id)
     yield from origin_allowed(facts, verdict.review.origin)
 
 
@@ -220,7 +231,7 @@ def valid_passes(facts: Facts) -> list[Verdict]:
 
 def read_only_checker(facts: Facts) -> Iterator[Unmet]:
     item = facts.item
-    review = f"hpp review {item.id}"
+    review = f"hpp review {item.id}" + " --agent auto" * facts.config.require.checker_run
     for fail in standing_fails(facts):
         remarks = "; ".join(fail.review.remarks[:3]) or "no reason given"
         message = f"{fail.checker} failed this change ({remarks}). Mend it, then run the checks"

@@ -38,6 +38,17 @@ def successor(ledger: Ledger, name: str) -> Item:
     return successor(ledger, item.replaced_by) if item.replaced_by else item
 
 
+def unverified_below(ledger: Ledger, item: Item) -> frozenset[str]:
+    found: set[str] = set()
+    pending = list(item.spec.depends_on)
+    while pending:
+        need = successor(ledger, pending.pop())
+        if need.id not in found and not need.verified:
+            found.add(need.id)
+            pending += need.spec.depends_on
+    return frozenset(found)
+
+
 def rivals_of(ledger: Ledger, item: Item) -> tuple[Item, ...]:
     contest = ledger.get(Contest, item.contest) if item.contest else None
     names = contest.candidates if contest else ()

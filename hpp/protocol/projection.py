@@ -22,6 +22,7 @@ from hpp.protocol.records import (
     Item,
     Landmark,
     Lane,
+    Meddling,
     Message,
     Rules,
     Viewing,
@@ -111,6 +112,10 @@ def _after_start(ledger: Ledger, entry: e.Entry, item: Item, unseal: Unseal) -> 
             return _judge(ledger, entry, item, review, False)
         case e.CheckDeferred(change):
             return evolve(item, deferred=change.digest)
+        case e.CheckVoided(tree, paths):
+            return evolve(item, meddlings=(*item.meddlings, Meddling(entry.actor, tree, paths)))
+        case e.WorkParked(reason):
+            return evolve(item, parked=reason, parked_at=entry.seq)
         case e.CheckWithdrawn(seqs):
             verdicts = (evolve(v, withdrawn=True) if v.seq in seqs else v for v in item.verdicts)
             return evolve(item, verdicts=tuple(verdicts))
@@ -197,7 +202,7 @@ def _start(ledger: Ledger, entry: e.Entry, item: Item, event: e.WorkStarted) -> 
     branch = event.branch or (earlier.branch if earlier else "")
     ledger.put(Checkout(event.worktree, item.id, entry.actor.lane, branch))
     if not item.holder:
-        item = evolve(item, recorded="active", baseline=_rules(ledger).baseline)
+        item = evolve(item, recorded="active", started=entry.seq, baseline=_rules(ledger).baseline)
     ousted = [*item.ousted, *(each for each in item.makers if each.lane == event.taken_from != "")]
     started = evolve(
         item,
@@ -211,6 +216,7 @@ def _start(ledger: Ledger, entry: e.Entry, item: Item, event: e.WorkStarted) -> 
         ignored_blob=item.ignored_blob or event.ignored_blob,
         commit="",
         pinned=None,
+        parked="",
     )
     ledger.put(started)
     for waiting in list(ledger.scan(Item, waiting_for(item.id))):

@@ -90,6 +90,13 @@ class Viewing:
 
 
 @frozen
+class Meddling:
+    checker: Actor
+    tree_after: str
+    paths: tuple[str, ...]
+
+
+@frozen
 class Approval:
     seq: int
     approver: str
@@ -114,6 +121,8 @@ class Item(Record):
     holder: Actor | None = None
     makers: tuple[Actor, ...] = ()
     ousted: tuple[Actor, ...] = ()
+    # The event that first started it.
+    started: int = 0
     worktree: str = ""
     base: str = ""
     head_at_start: str = ""
@@ -129,7 +138,11 @@ class Item(Record):
     measures: tuple[Measure, ...] = ()
     viewings: tuple[Viewing, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
+    meddlings: tuple[Meddling, ...] = ()
     deferred: str = ""
+    # Why `hpp run` gave it up, until it is started again, and the last event that said so.
+    parked: str = ""
+    parked_at: int = 0
     approvals: tuple[Approval, ...] = ()
     # The approval on which it was verified.
     closed_with: int = 0

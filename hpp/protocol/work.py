@@ -15,17 +15,19 @@ from hpp.protocol.runs import CheckResult, Tests
 Severity = Literal["high", "medium", "low"]
 Origin = Literal["run", "session", "declared"]
 
+LONGEST_NAME = 60
 TIERS = ("economy", "balanced", "frontier")
 EMPTY_CHANGE = digest([])
 
 
 def checked_name(name: str, what: str) -> str:
     """Names go into refs, folder names and printed commands, so they must be safe in all three."""
-    if not re.fullmatch(r"\w[\w.-]{0,59}", name) or re.search(r"\.\.|\.$|\.lock$", name):
+    plain = re.fullmatch(r"\w[\w.-]*", name) and not re.search(r"\.\.|\.$|\.lock$", name)
+    if not plain or len(name) > LONGEST_NAME:
         raise refuse(
             "bad-name",
-            f"{name!r} cannot be {what}: use up to 60 letters, digits, '_', '-' and single dots,"
-            " starting with a letter or digit",
+            f"{name!r} cannot be {what}: use up to {LONGEST_NAME} letters, digits, '_', '-' and"
+            " single dots, starting with a letter or digit",
             "hpp --help",
         )
     return name

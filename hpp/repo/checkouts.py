@@ -56,6 +56,11 @@ def write_files(worktree: Worktree, present: str, wanted: str) -> None:
         git(worktree, *plain, "read-tree", "-m", "-u", present, wanted, env=env)
 
 
+def advance(worktree: Worktree, commit: str) -> None:
+    """Move HEAD and the index to a commit of the working files, as `git commit -a` would have."""
+    git(worktree, "reset", "--quiet", commit, "--", env={"GIT_REFLOG_ACTION": "commit"})
+
+
 def copy_ignored(source: Worktree, destination: Worktree, globs: Iterable[str]) -> None:
     """Only files that git ignores: any other would become part of the change, secrets and all."""
     found = {

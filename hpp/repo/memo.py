@@ -35,7 +35,8 @@ def remember(scratch: Scratch, key: str, value: Any) -> None:
         # Renaming over a file makes ext4 flush the new one first, which a cache does not need.
         remove(path)
         os.rename(draft, path)
-        if is_new:
+        # Now and then is enough, and each sweep looks at every file.
+        if is_new and path.endswith("0"):
             _sweep(f"{scratch.root}/cache")
 
 

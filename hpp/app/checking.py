@@ -1,0 +1,148 @@
+"""A review by a checker that hpp itself starts, read-only."""
+
+import threading
+from collections.abc import Sequence
+
+from hpp.app import roster, workspaces
+from hpp.app.assessor import Assessor, changed_paths
+from hpp.app.dossier import dossier
+from hpp.app.project import Project
+from hpp.app.prompts import review_prompts
+from hpp.app.reviews import Judged, add_verdict, defer_review, judged
+from hpp.app.turns import Question, answer_of, take_turn, trouble_with
+from hpp.errors import refuse, require
+from hpp.formats.answers import verdict_in
+from hpp.protocol import events, gates
+from hpp.protocol.actors import Actor
+from hpp.protocol.agents import Agent
+from hpp.protocol.gates import Facts
+from hpp.protocol.ledger import item_named
+from hpp.protocol.routing import Need
+from hpp.protocol.standing import under_way, unmet_up_to
+from hpp.protocol.turns import Turn
+from hpp.protocol.work import Finding, Review
+from hpp.repo.locate import Worktree
+
+__all__ = ["checker_for", "record_run_verdict", "review_prompts", "review_with_agent"]
+
+AUTO = "auto"
+
+
+class AgentJudged(Judged):
+    agent: str
+    # Why there is no verdict, when there is none.
+    trouble: str | None
+    turns: list[str]
+
+
+def checker_for(facts: Facts, name: str = AUTO, policy: str | None = None) -> Agent:
+    """The agent of that name or, for `auto`, the one that routing picks from another family."""
+    if name != AUTO:
+        agent = roster.usable(facts.config, name)
+        if "checker" not in agent.roles:
+            raise refuse("wrong-role", f"{name} is not declared as a checker", "hpp agent list")
+        return agent
+    families = tuple(maker.family for maker in gates.makers_of(facts))
+    need = Need("checker", tier=facts.item.spec.tier, other_than=families)
+    return roster.pick(facts.config, need, policy).agent
+
+
+def review_with_agent(
+    project: Project,
+    item: str | None = None,
+    agent: str = AUTO,
+    *,
+    reuse: bool = False,
+    cancel: threading.Event | None = None,
+) -> AgentJudged:
+    """Anything short of a well-formed verdict on unchanged files is recorded as deferred.
+
+    With `reuse`, an answer already given to the same prompt on the same tree is not asked again.
+    """
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        facts = assessor.facts(ledger, project.item(ledger, item))
+        require(unmet_up_to(facts, "evidenced"))
+        checker, found = checker_for(facts, agent), facts.item
+        identity = checker.actor(facts.config, checker.name)
+        require(gates.independence(identity, gates.makers_of(facts), found.id))
+        prompts = review_prompts(
+            dossier(assessor, ledger, facts, with_diff=True), checker.max_context
+        )
+    assert facts.bytes
+    with project.log.write() as writer:
+        require(under_way(item_named(writer.ledger, found.id)))
+        writer.add(events.ReviewOpened(facts.bytes.change, found.spec.digest), found.id, identity)
+    with workspaces.files_of(assessor, facts, None) as worktree:
+        turns = _ask(project, facts, checker, prompts, worktree, reuse, cancel)
+    trouble = _trouble(project, facts, turns[-1])
+    if trouble:
+        result = defer_review(project, found.id, lane=checker.name, note=trouble)
+    else:
+        answers = [verdict_in(answer_of(project, turn)) for turn in turns]
+        verdict = "pass" if all(said == "pass" for said, _ in answers) else "fail"
+        findings = [finding for _, each in answers for finding in each]
+        # A fail with no findings would leave the maker nothing to go on.
+        note = answer_of(project, turns[-1])[-2000:] if verdict == "fail" and not findings else ""
+        result = record_run_verdict(project, facts, turns[-1].actor, verdict, findings, note)
+    return {**result, "agent": checker.name, "trouble": trouble, "turns": [t.id for t in turns]}
+
+
+def record_run_verdict(
+    project: Project,
+    shown: Facts,
+    checker: Actor,
+    verdict: str,
+    findings: Sequence[Finding] = (),
+    note: str = "",
+) -> Judged:
+    """Record a verdict of origin `run` on the bytes and spec in `shown`, whatever they are now."""
+    assert shown.bytes
+    name = shown.item.id
+    answer = Review(shown.bytes.change, shown.item.spec.digest, "run", True, note, tuple(findings))
+    with project.log.write() as writer:
+        item = item_named(writer.ledger, name)
+        require([*under_way(item), *gates.independence(checker, item.makers, name)])
+        recorded = add_verdict(writer, name, checker, verdict, answer)
+    return judged(Assessor(project), name, recorded)
+
+
+def _ask(
+    project: Project,
+    facts: Facts,
+    checker: Agent,
+    prompts: list[str],
+    worktree: Worktree,
+    reuse: bool,
+    cancel: threading.Event | None,
+) -> list[Turn]:
+    name, turns = facts.item.id, []
+    for part, prompt in enumerate(prompts, 1):
+        question = Question(
+            prompt,
+            "checker",
+            f"item {name}",
+            f"check {part}",
+            worktree,
+            checker.name,
+            name,
+            check=verdict_in,
+            reuse=reuse,
+        )
+        turns.append(take_turn(project, facts.config, checker, question, cancel=cancel))
+        if turns[-1].outcome != "answered":
+            break
+    return turns
+
+
+def _trouble(project: Project, facts: Facts, turn: Turn) -> str | None:
+    assert facts.bytes
+    if turn.outcome == "changed-files":
+        paths = tuple(changed_paths(project.here, turn.tree, turn.tree_after)[:200])
+        with project.log.write() as writer:
+            require(under_way(item_named(writer.ledger, facts.item.id)))
+            writer.add(events.CheckVoided(turn.tree_after, paths), facts.item.id, turn.actor)
+        return f"{trouble_with(turn)}: {', '.join(paths[:10])}"
+    if turn.outcome != "answered":
+        return trouble_with(turn)
+    return None if turn.tree == facts.bytes.change.tree else "the files changed before the review"

@@ -1,0 +1,233 @@
+"""Driving one item with agents: maker, checks, checker, and findings back to the maker.
+
+Each step is decided from the log and the files alone, so a run that was killed simply goes on.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from attrs import define, field
+
+from hpp.app import checking, liveness, roster, starting
+from hpp.app.assessor import Assessor
+from hpp.app.evidence import run_evidence
+from hpp.app.project import Project
+from hpp.app.prompts import maker_prompt
+from hpp.app.turns import Question, take_turn, trouble_with
+from hpp.errors import Refusal, refuse, require
+from hpp.instruments.context import Block
+from hpp.protocol import events, gates
+from hpp.protocol.agents import Agent, Limits
+from hpp.protocol.config import Config
+from hpp.protocol.ledger import item_named
+from hpp.protocol.manifest import reaches
+from hpp.protocol.records import STARTED, Item
+from hpp.protocol.routing import Need
+from hpp.protocol.standing import Standing, under_way
+from hpp.protocol.turns import Turn
+from hpp.repo import checkouts, objects
+from hpp.store import locks
+
+# Unmet requirements that a run of the checks may settle, and that no maker can.
+_NEEDS_CHECKS = {"no-evidence", "checks-changed", "ignore-rules-changed", "check-interrupted"}
+_NEEDS_CHECKS |= {"not-measured"}
+_OUTPUT_SHOWN = 12_000
+
+
+@define
+class Budget:
+    """What a whole run may spend. It is shared by the threads that drive items."""
+
+    limits: Limits
+    stop: threading.Event
+    tokens: int = 0
+    began: float = field(factory=time.monotonic)
+    _lock: threading.Lock = field(factory=threading.Lock)
+
+    def spend(self, turns: Sequence[Turn]) -> None:
+        with self._lock:
+            self.tokens += sum(turn.input_tokens + turn.output_tokens for turn in turns)
+
+    def out_of_time(self) -> bool:
+        return 0 < self.limits.minutes * 60 <= time.monotonic() - self.began
+
+    def exhausted(self) -> str | None:
+        if self.out_of_time():
+            return f"the limit of {self.limits.minutes:g} minutes was reached"
+        if 0 < self.limits.tokens <= self.tokens:
+            return f"the limit of {self.limits.tokens} tokens was reached"
+        return "the run was interrupted" if self.stop.is_set() else None
+
+
+class Stopped(Exception):
+    """The run is over. The item is not at fault, and goes on in the next one."""
+
+
+def maker_for(config: Config, item: Item, policy: str, name: str | None, checker: str) -> Agent:
+    """A maker that leaves a checker of another family, so that no work is paid for in vain."""
+    spec, made_by = item.spec, tuple(maker.family for maker in item.makers)
+    name = name or (item.holder.agent if item.holder else None)
+    makers = [roster.usable(config, name)] if name else roster.startable(config)
+    checkers = None if checker == checking.AUTO else [roster.usable(config, checker)]
+    wording = " ".join([spec.title, *(each.text for each in spec.acceptance)])
+    while True:
+        maker = roster.pick(
+            config, Need("maker", tier=spec.tier, wording=wording), policy, makers
+        ).agent
+        need = Need("checker", tier=spec.tier, other_than=(*made_by, maker.family_in(config)))
+        try:
+            roster.pick(config, need, policy, checkers)
+        except Refusal as refusal:
+            makers = [each for each in makers if each != maker]
+            if refusal.codes != ["no-agent"] or not any("maker" in each.roles for each in makers):
+                raise
+        else:
+            return maker
+
+
+@define
+class Driver:
+    project: Project
+    name: str
+    maker: Agent
+    checker: str
+    budget: Budget
+    tell: Callable[[str], None]
+    # Finished items to build on besides the dependencies, because their scopes meet this one's.
+    above: Sequence[str] = ()
+
+    def drive(self) -> None:
+        """Returns once the item is checked and committed. A refusal parks it."""
+        try:
+            with locks.exclusive(liveness.drive_lock(self.project, self.name), patience=0.3):
+                self._drive_or_park()
+        except BlockingIOError:
+            message = f"another `hpp run` is driving {self.name}"
+            raise refuse("already-running", message, f"hpp status {self.name}") from None
+
+    def _drive_or_park(self) -> None:
+        try:
+            self._claim()
+            # What kept the checks from running may have been mended since the last run.
+            again = True
+            while self._step(again):
+                again = False
+        except Refusal as refusal:
+            with self.project.log.write() as writer:
+                item = item_named(writer.ledger, self.name)
+                if item.group == STARTED and item.holder and item.holder.agent:
+                    writer.add(events.WorkParked(str(refusal)), self.name, self.project.anonymous())
+            raise
+
+    def _claim(self) -> None:
+        started = starting.start_for(self.project, self.name, self.maker, self.above)
+        if failure := started["setup_failed"]:
+            raise refuse("setup-failed", failure, started["next"])
+
+    def _step(self, first: bool) -> bool:
+        """Do the next thing. False when nothing is left to do."""
+        assessor = Assessor(self.project)
+        with self.project.log.read() as ledger:
+            standing = assessor.standing(ledger, item_named(ledger, self.name))
+            made = [t for t in ledger.scan(Turn, f"item {self.name}") if t.role == "maker"]
+        facts, codes = standing.facts, {each.code for each in standing.unmet}
+        if facts.item.verified:
+            return False
+        require(under_way(facts.item))
+        if not facts.bytes:
+            require(standing.unmet)
+        if reaches(standing.state, "checked"):
+            self._commit(assessor, standing)
+            return False
+        if why := self.budget.exhausted():
+            raise Stopped(why)
+        finished = bool(made) and made[-1].outcome == "answered"
+        rerun = codes & _NEEDS_CHECKS or (first and "check-could-not-run" in codes)
+        if standing.state == "evidenced" and "fail-stands" not in codes:
+            self._check(standing)
+        elif finished and rerun and "empty-change" not in codes:
+            self.tell("running the checks")
+            run_evidence(
+                self.project, self.name, lane=self._lane(standing), cancel=self.budget.stop
+            )
+        elif codes & {"check-could-not-run", "no-checks"} and not self._timed_out(standing):
+            require(standing.unmet)
+        else:
+            self._make(assessor, standing, made)
+        return True
+
+    @staticmethod
+    def _timed_out(standing: Standing) -> bool:
+        """A missing program is not the maker's to mend, but an endless loop may be."""
+        evidence = standing.facts.evidence
+        outcomes = {result.outcome for result in evidence.run.results} if evidence else set()
+        return "timeout" in outcomes and "could-not-start" not in outcomes
+
+    @staticmethod
+    def _lane(standing: Standing) -> str:
+        holder = standing.facts.item.holder
+        return holder.lane if holder else ""
+
+    def _make(self, assessor: Assessor, standing: Standing, made: list[Turn]) -> None:
+        facts, item = standing.facts, standing.facts.item
+        done = [t for t in made if t.seq > item.parked_at and t.outcome == "answered"]
+        if len(done) >= self.budget.limits.rounds:
+            message = f"not done after {len(done)} rounds: {standing.unmet[0].message}"
+            raise refuse("out-of-rounds", message, f"hpp status {item.id}")
+        self.tell(f"{self.maker.name} is making it, round {len(done) + 1}")
+        feedback = self._feedback(standing) if made else []
+        prompt = maker_prompt(item.spec, facts.config, feedback, self.maker.max_context)
+        worktree = assessor.worktree(item.worktree)
+        assert worktree
+        step, owner = f"make {len(done) + 1}", f"item {item.id}"
+        question = Question(prompt, "maker", owner, step, worktree, self._lane(standing), item.id)
+        turn = take_turn(self.project, facts.config, self.maker, question, cancel=self.budget.stop)
+        self.budget.spend([turn])
+        if turn.outcome != "answered":
+            raise self._trouble("maker-failed", trouble_with(turn))
+
+    def _feedback(self, standing: Standing) -> list[Block]:
+        facts = standing.facts
+        reasons = [each.message for each in standing.unmet if each.code not in _NEEDS_CHECKS]
+        fails = gates.standing_fails(facts) or [v for v in facts.item.verdicts[-1:] if not v.passed]
+        remarks = [remark for fail in fails for remark in fail.review.remarks]
+        blocks = [
+            Block("why the work is not done", 3, "\n".join(reasons)),
+            Block("findings of the checker", 2, "\n".join(remarks)),
+        ]
+        for result in facts.evidence.run.results if facts.evidence else ():
+            if result.outcome != "passed" and result.output_blob:
+                output = self.project.log.blobs.get(result.output_blob)[-_OUTPUT_SHOWN:]
+                name = f"end of the output of {result.name}"
+                blocks.append(Block(name, 1, output.decode(errors="replace")))
+        return blocks
+
+    def _check(self, standing: Standing) -> None:
+        agent = checking.checker_for(standing.facts, self.checker, self.budget.limits.policy)
+        self.tell(f"{agent.name} is checking it")
+        result = checking.review_with_agent(
+            self.project, self.name, agent.name, reuse=True, cancel=self.budget.stop
+        )
+        with self.project.log.read() as ledger:
+            self.budget.spend(
+                [turn for each in result["turns"] if (turn := ledger.get(Turn, each))]
+            )
+        if result["trouble"]:
+            raise self._trouble("checker-failed", result["trouble"])
+        if result["verdict"] == "fail":
+            self.tell(f"{agent.name} failed it")
+
+    def _trouble(self, code: str, message: str) -> Exception:
+        if self.budget.stop.is_set():
+            return Stopped(self.budget.exhausted())
+        return refuse(code, message, "hpp agent probe")
+
+    def _commit(self, assessor: Assessor, standing: Standing) -> None:
+        """With plumbing, so that the commit is exactly the checked tree whatever git hooks do."""
+        item, now = standing.facts.item, standing.facts.bytes
+        if now and not now.commit and (worktree := assessor.worktree(item.worktree)):
+            head = assessor.head(worktree)
+            objects.keep(worktree, head, now.change.tree)
+            message = gates.commit_message(item)
+            checkouts.advance(worktree, objects.commit(worktree, now.change.tree, [head], message))
