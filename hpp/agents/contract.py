@@ -24,6 +24,7 @@ class Request:
     # A JSON Schema for the answer, where the host can be told one. The caller still checks.
     schema: dict[str, Any] | None = None
     cancel: threading.Event | None = None
+    # Is given the answer's text as it comes.
     live: Callable[[bytes], None] | None = None
 
 
@@ -38,3 +39,5 @@ class Answer:
     session: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+    # Whether the counts are those of the whole session so far.
+    cumulative: bool = False

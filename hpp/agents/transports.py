@@ -1,35 +1,46 @@
 """One way in to every transport."""
 
-from hpp.agents.contract import Answer, Request
-from hpp.evidence import process
-from hpp.evidence.output import Output
-from hpp.protocol.agents import Agent
-from hpp.protocol.turns import Outcome
+from collections.abc import Callable
 
-_ENDINGS: dict[str, Outcome] = {
-    "could-not-start": "missing",
-    "timeout": "timeout",
-    "interrupted": "interrupted",
-}
+from attrs import evolve
+
+from hpp.agents import claude_code, codex, gemini, launch, listening
+from hpp.agents.contract import Answer, Request
+from hpp.protocol.agents import Agent
+
+_HOSTS = {"claude-code": claude_code.ask, "codex": codex.ask, "gemini": gemini.ask}
 
 
 def ask(agent: Agent, request: Request) -> Answer:
     """No process that the agent started outlives this call."""
-    out, err = Output(), Output()
-    ended = process.run(
-        agent.run,
-        cwd=request.folder,
-        env=request.environment,
-        timeout=request.timeout,
-        stdin=request.prompt.encode(errors="backslashreplace"),
-        on_output=out.add,
-        on_error=err.add,
-        cancel=request.cancel,
-    )
-    text = out.kept().decode(errors="replace")
-    if ended.how != "exited":
-        return Answer(_ENDINGS[ended.how], text, ended.detail)
-    if ended.exit_code:
-        said = err.kept()[-500:].decode(errors="replace").strip()
-        return Answer("failed", text, f"exit code {ended.exit_code}: {said}")
-    return Answer("answered", text) if text.strip() else Answer("failed", detail="it said nothing")
+    if request.read_only and (why := launch.not_read_only(agent)):
+        return Answer("failed", detail=why)
+    answer = _transport(agent)(agent, request)
+    if answer.outcome == "answered" and not answer.text.strip():
+        return evolve(answer, outcome="failed", text="", detail="it said nothing")
+    if request.live and agent.transport in _HOSTS:
+        request.live(answer.text.encode(errors="replace"))
+    return answer
+
+
+def _transport(agent: Agent) -> Callable[[Agent, Request], Answer]:
+    return {**_HOSTS, "command": _command, "manual": _manual}[agent.transport]
+
+
+def _command(agent: Agent, request: Request) -> Answer:
+    out = listening.Whole()
+
+    def hear(chunk: bytes) -> None:
+        out.add(chunk)
+        if request.live and not out.cut:
+            request.live(chunk)
+
+    ended, errors = listening.run(agent.run, request, hear)
+    answer = listening.trouble(ended, errors.strip() or out.text)
+    if out.cut:
+        return answer or listening.failure(listening.TOO_LONG)
+    return evolve(answer or Answer("answered"), text=out.text)
+
+
+def _manual(agent: Agent, request: Request) -> Answer:
+    return Answer("awaiting-person", detail="a person has to bring its answer")

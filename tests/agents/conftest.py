@@ -1,0 +1,1 @@
+from tests.hosts.conftest import rig as rig
