@@ -6,6 +6,7 @@ Each step is decided from the log and the files alone, so a run that was killed 
 import threading
 import time
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from attrs import define, field
 
@@ -15,7 +16,7 @@ from hpp.app.evidence import run_evidence
 from hpp.app.project import Project
 from hpp.app.prompts import maker_prompt
 from hpp.app.turns import Question, take_turn, trouble_with
-from hpp.errors import Refusal, refuse, require
+from hpp.errors import Refusal, Unmet, refuse, require
 from hpp.instruments.context import Block
 from hpp.protocol import events, gates
 from hpp.protocol.agents import Agent, Limits
@@ -34,13 +35,17 @@ _NEEDS_CHECKS = {"no-evidence", "checks-changed", "ignore-rules-changed", "check
 _NEEDS_CHECKS |= {"not-measured"}
 _OUTPUT_SHOWN = 12_000
 
+_Step = Literal["start", "make", "evidence", "check"]
+
 
 @define
 class Budget:
-    """What a whole run may spend. It is shared by the threads that drive items."""
+    """What a whole run may spend, shared by the threads that drive items."""
 
     limits: Limits
     stop: threading.Event
+    # What starts this very run again.
+    command: str
     tokens: int = 0
     began: float = field(factory=time.monotonic)
     _lock: threading.Lock = field(factory=threading.Lock)
@@ -109,10 +114,9 @@ class Driver:
     def _drive_or_park(self) -> None:
         try:
             self._claim()
-            # What kept the checks from running may have been mended since the last run.
-            again = True
-            while self._step(again):
-                again = False
+            last: _Step | None = "start"
+            while last:
+                last = self._step(last)
         except Refusal as refusal:
             with self.project.log.write() as writer:
                 item = item_named(writer.ledger, self.name)
@@ -121,41 +125,51 @@ class Driver:
             raise
 
     def _claim(self) -> None:
-        started = starting.start_for(self.project, self.name, self.maker, self.above)
+        started = starting.start_for(
+            self.project, self.name, self.maker, self.above, self.budget.command
+        )
         if failure := started["setup_failed"]:
             raise refuse("setup-failed", failure, started["next"])
 
-    def _step(self, first: bool) -> bool:
-        """Do the next thing. False when nothing is left to do."""
+    def _step(self, last: _Step) -> _Step | None:
+        """Do the next thing, and say which it was. None when nothing is left to do."""
         assessor = Assessor(self.project)
         with self.project.log.read() as ledger:
             standing = assessor.standing(ledger, item_named(ledger, self.name))
             made = [t for t in ledger.scan(Turn, f"item {self.name}") if t.role == "maker"]
         facts, codes = standing.facts, {each.code for each in standing.unmet}
         if facts.item.verified:
-            return False
+            return None
         require(under_way(facts.item))
         if not facts.bytes:
             require(standing.unmet)
         if reaches(standing.state, "checked"):
             self._commit(assessor, standing)
-            return False
+            return None
         if why := self.budget.exhausted():
             raise Stopped(why)
         finished = bool(made) and made[-1].outcome == "answered"
-        rerun = codes & _NEEDS_CHECKS or (first and "check-could-not-run" in codes)
+        # What kept the checks from running may have been mended since the last run.
+        rerun = codes & _NEEDS_CHECKS or (last == "start" and "check-could-not-run" in codes)
         if standing.state == "evidenced" and "fail-stands" not in codes:
+            require(standing.unmet if last == "check" else ())
             self._check(standing)
-        elif finished and rerun and "empty-change" not in codes:
-            self.tell("running the checks")
-            run_evidence(
-                self.project, self.name, lane=self._lane(standing), cancel=self.budget.stop
-            )
-        elif codes & {"check-could-not-run", "no-checks"} and not self._timed_out(standing):
+            return "check"
+        if finished and rerun and "empty-change" not in codes:
+            require(standing.unmet if last == "evidence" else ())
+            self._run_checks(standing)
+            return "evidence"
+        if "check-could-not-run" in codes and not self._timed_out(standing):
             require(standing.unmet)
-        else:
-            self._make(assessor, standing, made)
-        return True
+        self._make(assessor, standing, made)
+        return "make"
+
+    def _run_checks(self, standing: Standing) -> None:
+        self.tell("running the checks")
+        lane, stop = self._lane(standing), self.budget.stop
+        ran = run_evidence(self.project, self.name, lane=lane, cancel=stop)
+        # Going on would make what the checks wrote a part of the maker's change.
+        require(Unmet(**each) for each in ran["unmet"] if each["code"] == "run-changed-tree")
 
     @staticmethod
     def _timed_out(standing: Standing) -> bool:

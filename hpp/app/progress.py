@@ -239,12 +239,13 @@ def _step(
     if item.verified:
         return f"verified as {item.commit[:12]}, not merged yet", f"hpp lane merge {item.id}"
     if _left_by_run(assessor, standing):
-        return f"parked: {item.parked}" if item.parked else "`hpp run` was interrupted", "hpp run"
+        why = f"parked: {item.parked}" if item.parked else "`hpp run` was interrupted"
+        return why, item.run_command
     if unmet:
         return unmet[0].message, unmet[0].fix
     if item.holder:
         command = "hpp lane merge --all" if item.holder.agent else f"hpp verify {item.id}"
-        return "approved and committed", command
+        return "its bytes are a commit, so it can be closed", command
     return ("ready to start", f"hpp start {item.id}") if brief else _start(assessor, ledger, item)
 
 

@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypedDict
 
@@ -77,9 +78,17 @@ def run(
         for name, item in schedule.open.items()
     }
     with cancel_on_signals(cancel or threading.Event()) as stop:
-        budget = Budget(limits, stop)
+        options = {**given, "maker": maker, "checker": None if checker == AUTO else checker}
+        budget = Budget(limits, stop, _command(work, names, options))
         _drive_all(project, schedule, makers, checker, budget, progress or (lambda *_: None))
     return _summary(project, schedule, budget)
+
+
+def _command(work: str | None, names: list[str] | None, options: Mapping[str, object]) -> str:
+    """The same run, from any folder. A task in words is an item by now."""
+    what = [os.path.abspath(work)] if work and os.path.exists(work) else names or []
+    flags = (f"--{name}={value}" for name, value in options.items() if value is not None)
+    return shlex.join(["hpp", "run", *what, *flags])
 
 
 def _named(project: Project, work: str | None) -> list[str] | None:
@@ -236,7 +245,7 @@ def _summary(project: Project, schedule: _Schedule, budget: Budget) -> Summary:
         command = "hpp approve"
     elif unfinished:
         stopped = any(each["outcome"] == "stopped" for each in unfinished)
-        command = "hpp run" if stopped else f"hpp status {unfinished[0]['id']}"
+        command = budget.command if stopped else f"hpp status {unfinished[0]['id']}"
     else:
         command = "hpp lane merge --all" if "approved" in states else "hpp status"
     return {"complete": not unfinished, "items": items, "tokens": budget.tokens, "next": command}

@@ -40,6 +40,7 @@ class _Request:
     base: str | None = None
     agent: Agent | None = None
     above: Sequence[str] = ()
+    run_command: str = ""
 
 
 @frozen
@@ -71,11 +72,15 @@ def start(
     return _start(project, item, _Request(model, lane, worktree, base), live)
 
 
-def start_for(project: Project, item: str, agent: Agent, above: Sequence[str]) -> Started:
+def start_for(
+    project: Project, item: str, agent: Agent, above: Sequence[str], command: str
+) -> Started:
     """Start an item, or take it up again, for an agent that hpp drives in a worktree of its own."""
     lane = f"{agent.name}-{item}"
     lane = lane if len(lane) <= LONGEST_NAME else f"{lane[:50]}-{digest(lane)[:8]}"
-    return _start(project, item, _Request(agent.model, lane, True, None, agent, above), None)
+    return _start(
+        project, item, _Request(agent.model, lane, True, None, agent, above, command), None
+    )
 
 
 def _start(project: Project, item: str | None, request: _Request, live: Live) -> Started:
@@ -155,6 +160,7 @@ def _claim(assessor: Assessor, writer: Writer, item: Item, request: _Request) ->
         place.skipped,
         "" if place.fresh or item.holder else workspaces.ignored_blob(project, project.here),
         taken_from,
+        request.run_command,
     )
     writer.add(event, item.id, maker)
     return event

@@ -45,9 +45,19 @@ def finding(each: Row) -> str:
 
 
 def actor(each: Row) -> str:
-    hosts = ", ".join(session.partition(":")[0] for session in each["sessions"])
+    hosts = ", ".join(dict.fromkeys(session.partition(":")[0] for session in each["sessions"]))
     model = f"{each['model']}, family {each['family']}" if each["family"] else "model not declared"
     return f"{each['lane']} ({model}{f', in {hosts}' if hosts else ''})"
+
+
+def maker_lines(makers: Iterable[Row]) -> list[str]:
+    """One line for each lane and model, however many sessions it took."""
+    merged: dict[tuple[str, str], Row] = {}
+    for each in makers:
+        known = merged.get((each["lane"], each["model"]), {"sessions": ()})
+        sessions = [*known["sessions"], *each["sessions"]]
+        merged[each["lane"], each["model"]] = {**each, "sessions": sessions}
+    return [f"  maker: {actor(each)}" for each in merged.values()]
 
 
 def verdict_lines(verdicts: Iterable[Row]) -> list[str | None]:
@@ -80,7 +90,7 @@ def dossier(shown: Row) -> str:
         f"{shown['id']}: {shown['title']}",
         *(f"  accept: {each}" for each in shown["acceptance"]),
         shown["scope"] and f"  scope: {' '.join(shown['scope'])}",
-        *(f"  maker: {actor(each)}" for each in shown["makers"]),
+        *maker_lines(shown["makers"]),
         f"  change {shown['change'][:12]}, from {shown['base'][:12] or 'nothing'}",
     )
     since = shown["since_last_verdict"]

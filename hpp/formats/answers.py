@@ -25,7 +25,8 @@ def closing_object(answer: str) -> dict[str, Any]:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
             continue
-        if end == len(text):
+        # The last value inside an object that was cut short is not the answer.
+        if end == len(text) and not re.search(r'"\s*:[\s\[]*\Z', text[max(start - 200, 0) : start]):
             return dict(value)
     raise ValueError("the answer does not end in a JSON object")
 

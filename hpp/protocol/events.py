@@ -108,6 +108,8 @@ class WorkStarted(Event):
     skipped: tuple[str, ...] = ()
     ignored_blob: str = ""
     taken_from: str = ""
+    # The `hpp run` that drives it, if one does.
+    run_command: str = ""
 
 
 @frozen

@@ -216,6 +216,7 @@ def _start(ledger: Ledger, entry: e.Entry, item: Item, event: e.WorkStarted) -> 
         ignored_blob=item.ignored_blob or event.ignored_blob,
         commit="",
         pinned=None,
+        run_command=event.run_command,
         parked="",
     )
     ledger.put(started)

@@ -140,6 +140,7 @@ class Item(Record):
     verdicts: tuple[Verdict, ...] = ()
     meddlings: tuple[Meddling, ...] = ()
     deferred: str = ""
+    run_command: str = ""
     # Why `hpp run` gave it up, until it is started again, and the last event that said so.
     parked: str = ""
     parked_at: int = 0

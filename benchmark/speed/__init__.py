@@ -1,0 +1,1 @@
+"""Speed, measured on whole processes beside the reference. Run `python -m benchmark.speed`."""
