@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from attrs import asdict, evolve
 
-from hpp.app import rules, workspaces
+from hpp.app import measures, rules, workspaces
 from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.progress import ItemStatus, item_status, listing
 from hpp.app.project import Project
@@ -14,9 +14,11 @@ from hpp.app.workspaces import Live
 from hpp.errors import Refusal, Unmet, refuse, require
 from hpp.evidence.check import hash_file, run_check
 from hpp.protocol import canonical, events, gates
-from hpp.protocol.config import Config
+from hpp.protocol.actors import Actor
+from hpp.protocol.config import Config, Measurement
+from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, evidence_on, item_named
-from hpp.protocol.records import Evidence, Item
+from hpp.protocol.records import Evidence, Item, Measure
 from hpp.protocol.runs import CheckResult
 from hpp.protocol.standing import under_way
 from hpp.protocol.work import Change, Run
@@ -57,16 +59,14 @@ def run_evidence(
     live: Live = None,
     cancel: threading.Event | None = None,
 ) -> Ran:
-    """Run every check and record the run, whatever it shows. `passed`: the gate now holds."""
+    """Run every check and record the run, whatever it shows. `passed`: the gate now holds.
+
+    Once the checks pass, it also takes the measurements that the project requires.
+    """
     assessor = Assessor(project)
-    with project.log.read() as ledger:
-        found = project.item(ledger, item)
-        require(under_way(found))
-        actor = project.worker_on(ledger, found, lane)
-        facts = assessor.facts(ledger, found)
-    require(gates.checks_declared(facts.config) if facts.bytes else gates.fresh_evidence(facts))
+    facts, actor = measures.subject(assessor, item, lane)
     assert facts.bytes
-    now, config = facts.bytes, facts.config
+    found, now, config = facts.item, facts.bytes, facts.config
     own = None if found.pinned else assessor.worktree(found.worktree)
     with workspaces.effort(project, found.id):
         objects.keep(own or project.here, now.change.base, now.change.tree)
@@ -77,19 +77,61 @@ def run_evidence(
         with nullcontext(own) if own else place as worktree:
             ignore_rules = now.ignore_rules or ""
             run = measure(project, config, worktree, now.change, ignore_rules, live, cancel)
-        with project.log.write() as writer:
-            latest = item_named(writer.ledger, found.id)
-            require(under_way(latest))
-            trial = evolve(facts, evidence=Evidence(found.id, "", run), interrupted=False)
-            unmet = list(gates.fresh_evidence(trial))
-            writer.add(
-                (events.EvidenceFailed if unmet else events.EvidenceRecorded)(run), found.id, actor
-            )
+            facts = evolve(facts, evidence=Evidence(found.id, "", run), interrupted=False)
+            taken, notes = _required_measures(project, facts, worktree, live, cancel)
+        unmet = _record(project, facts, taken, actor)
     after = item_status(project, found.id, assessor=Assessor(project))
     if unmet:
         after.update({"unmet": listing(unmet), "why": unmet[0].message, "next": unmet[0].fix})
-    notes = filter(None, [rules.drift(config, own.top) if own else None])
-    return {**after, "passed": not unmet, "checks": checks_of(run), "notes": list(notes)}
+    notes += filter(None, [rules.drift(config, own.top) if own else None])
+    return {**after, "passed": not unmet, "checks": checks_of(run), "notes": notes}
+
+
+def _required_measures(
+    project: Project, facts: Facts, worktree: Worktree, live: Live, cancel: threading.Event | None
+) -> tuple[list[Measure], list[str]]:
+    """The new measures, and what to tell the user of them."""
+    required = facts.config.require.measurements
+    if not required or any(gates.fresh_evidence(_requiring(facts))):
+        return [], []
+    from hpp.app import coverage, mutation
+
+    taken, notes = [], []
+    # Coverage is read from this very run. Mutants are slow, so they come last and are tried once.
+    if "coverage" in required:
+        taken.append(
+            measures.measure_of(project, facts, "coverage", coverage.of_item(project, facts))
+        )
+    untried = "mutation" in required and any(gates.fresh_evidence(_requiring(facts, "mutation")))
+    if untried and all(each.held for each in taken):
+        try:
+            report = mutation.of_item(facts, worktree, live, cancel)
+        except Refusal as refusal:
+            notes.append(f"mutation: {refusal}")
+        else:
+            taken.append(measures.measure_of(project, facts, "mutation", report))
+            notes += report["notes"]
+    return taken, [*(f"{each.kind}: {each.summary}" for each in taken if each.held), *notes]
+
+
+def _requiring(facts: Facts, *kinds: Measurement) -> Facts:
+    requirements = evolve(facts.config.require, measurements=kinds)
+    return evolve(facts, config=evolve(facts.config, require=requirements))
+
+
+def _record(project: Project, facts: Facts, taken: list[Measure], actor: Actor) -> list[Unmet]:
+    """Log the run as what the gate makes of it, and return what the gate still needs."""
+    assert facts.evidence
+    name = facts.item.id
+    with project.log.write() as writer:
+        require(under_way(item_named(writer.ledger, name)))
+        for each in taken:
+            writer.add(events.Measured(each), name, actor)
+        item = evolve(facts.item, measures=item_named(writer.ledger, name).measures)
+        unmet = list(gates.fresh_evidence(evolve(facts, item=item)))
+        kind = events.EvidenceFailed if unmet else events.EvidenceRecorded
+        writer.add(kind(facts.evidence.run), name, actor)
+    return unmet
 
 
 def measure(

@@ -3,8 +3,10 @@ from hpp.app import evidence
 from hpp.app.project import Project
 from hpp.cli import views
 from hpp.cli.parsing import Arguments, Parser
-from hpp.cli.replies import FAILED, Reply, lines
+from hpp.cli.replies import FAILED, Reply, lines, table
 from hpp.cli.terminal import live_output
+
+_NO_CONTROL = 2
 
 
 def define_evidence(parser: Parser) -> None:
@@ -12,6 +14,17 @@ def define_evidence(parser: Parser) -> None:
     parser.command("show", "Show a run and its output", _show, "hpp evidence show cart").item()
     summary = "Check that the evidence still holds, without running anything"
     parser.command("verify", summary, _verify, "hpp evidence verify cart").item()
+    summary = "Put faults into a copy of the code, and see whether the checks notice"
+    mutate = parser.command("mutate", summary, _mutate, "hpp evidence mutate cart").item().lane()
+    mutate.add_argument("--mutants", metavar="FILE", help="try these; counts towards no gate")
+    mutate.add_argument(
+        "--generate",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="FILE.py",
+        help="mutate all of these files; counts towards no gate",
+    )
 
 
 def _run(given: Arguments) -> Reply:
@@ -46,3 +59,34 @@ def _verify(given: Arguments) -> Reply:
     with Project() as project:
         result = evidence.verify_evidence(project, given.item)
     return Reply(result, f"the evidence of {result['id']} holds for tree {result['tree'][:12]}")
+
+
+def _mutate(given: Arguments) -> Reply:
+    from hpp.app import mutation
+
+    live, chosen = live_output(given.json), given.mutants is not None or given.generate
+    with Project() as project:
+        if chosen:
+            files = {"mutants": given.mutants, "generate": given.generate}
+            result = mutation.try_mutants(project, given.item, live=live, **files)
+        else:
+            result = mutation.mutate(project, given.item, lane=given.lane, live=live)
+    rows = [
+        (
+            each["fate"],
+            f"{each['file']}:{each['line']}" if each["line"] else each["file"],
+            each["detail"] or f"{each['find']} -> {each['replace']}",
+        )
+        for each in result["mutants"]
+        if each["fate"] != "killed"
+    ]
+    ending = lines(
+        f"{result['verdict']}: {result['summary']}",
+        *(f"note: {note}" for note in result["notes"]),
+        "note: mutants of your own choosing count towards no gate" if chosen else None,
+        f"next: {result['next']}",
+    )
+    fine = result["verdict"] == "sensitive" or (result["held"] and result["required"])
+    code = 0 if fine else _NO_CONTROL if result["verdict"] == "no-control" else FAILED
+    words = f"\n{table(('FATE', 'PLACE', 'MUTANT'), rows)}\n\n{ending}" if rows else ending
+    return Reply(result, words, code)

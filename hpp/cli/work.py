@@ -38,6 +38,14 @@ def define_work(parser: Parser) -> None:
 
     parser.command("show", "Show an item's spec and history", _show, "hpp work show cart").item()
 
+    summary = "Show which acceptance criteria a passing test cites as [spec: item/criterion]"
+    coverage = parser.command("coverage", summary, _coverage, "hpp work coverage --item cart")
+    coverage.lane().add_argument("--item", metavar="ID", help="judge its recorded evidence")
+    coverage.add_argument("spec", nargs="?", help="a spec file, in place of an item")
+    for name, what in (("--tests", "Python files or folders"), ("--junit", "JUnit XML reports")):
+        many = {"action": "extend", "nargs": "+", "default": [], "metavar": "PATH"}
+        coverage.add_argument(name, help=f"with a spec: {what}", **many)  # type: ignore[arg-type]
+
 
 def _spec_options(parser: Parser, *, new: bool) -> None:
     parser.add_argument("item", metavar="ID")
@@ -136,6 +144,25 @@ def _show(given: Arguments) -> Reply:
     return Reply(
         item, f"{spec}\n\n{views.events(item['timeline'])}\n\n{lines('next: ' + item['next'])}"
     )
+
+
+def _coverage(given: Arguments) -> Reply:
+    from hpp.app import coverage
+
+    if bool(given.spec) != bool(given.tests or given.junit) or (given.spec and given.item):
+        given.parser.error("give either --item ID, or a spec file with --tests or --junit")
+    if given.spec:
+        result = coverage.spec_coverage(given.spec, tests=given.tests, reports=given.junit)
+    else:
+        with Project() as project:
+            result = coverage.item_coverage(project, given.item, lane=given.lane)
+    rows = [
+        (each["id"], each["status"], each["text"][:50], text.listed(each["tests"], 3))
+        for each in result["criteria"]
+    ]
+    listing = f"{table(('CRITERION', 'STATUS', 'TEXT', 'TESTS'), rows)}\n\n" if rows else ""
+    ending = lines(result["summary"], result["next"] and f"next: {result['next']}")
+    return Reply(result, listing + ending, 0 if result["held"] else FAILED)
 
 
 def _mermaid(labels: dict[str, str], depends_on: dict[str, list[str]]) -> str:
