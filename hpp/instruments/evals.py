@@ -22,6 +22,9 @@ from hpp.secrets import scrub
 Status = Literal["pass", "fail", "instrument-failure"]
 Case = TypeVar("Case")
 
+GATES = ("capability", "regression", "both")
+_CAPABLE = 0.9
+
 _DETAIL_CHARACTERS = 300
 # What a shell answers for a program that is not executable, or not there.
 _NOT_STARTED = (126, 127)
@@ -54,6 +57,25 @@ class Platform(TypedDict):
     python: str
     system: str
     machine: str
+
+
+class Run(TypedDict):
+    status: Status
+    detail: str
+    seconds: float
+
+
+class Gate(TypedDict):
+    name: str
+    passed: bool
+
+
+class Report(Metrics):
+    k: int
+    gate: Gate
+    suite_sha256: str
+    platform: Platform
+    seconds: float
 
 
 class Finished(NamedTuple):
@@ -95,6 +117,27 @@ def metrics(runs: Iterable[tuple[str, Sequence[Status]]]) -> Metrics:
         failures=every.count("fail"),
         instrument_failures=every.count("instrument-failure"),
     )
+
+
+def gravity(outcome: Outcome) -> int:
+    """For telling the worst of several outcomes. A failure says more than a crash."""
+    return ("pass", "instrument-failure", "fail").index(outcome.status)
+
+
+def report(
+    cases: Iterable[tuple[str, Iterable[Run]]], k: int, gate: str, suite_sha256: str, began: float
+) -> Report:
+    """`capability` needs pass@k of 0.9, `regression` pass^k of 1. `began` is a monotonic time."""
+    found = metrics((name, [run["status"] for run in runs]) for name, runs in cases)
+    passed = found["pass_at_k"] >= _CAPABLE if gate == "capability" else found["pass_hat_k"] == 1
+    return {
+        "k": k,
+        "gate": {"name": gate, "passed": passed},
+        **found,
+        "suite_sha256": suite_sha256,
+        "platform": this_platform(),
+        "seconds": round(time.monotonic() - began, 3),
+    }
 
 
 def this_platform() -> Platform:

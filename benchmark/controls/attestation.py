@@ -1,0 +1,147 @@
+"""An attestation holds for the signed bytes, by an enrolled key, and for nothing else."""
+
+import base64
+import json
+import os
+import sys
+from collections.abc import Callable
+
+from hpp import app
+from hpp.attest import envelope, keys
+
+from .. import stages
+from ..control import control, variants
+from ..scratch import WORK, Repo
+
+_FILE = "../attestation.json"
+# macOS has no file names that are not Unicode.
+_ODD_NAME = "src/caf\xe9" if sys.platform == "darwin" else os.fsdecode(b"src/caf\xe9")
+
+
+@stages.stage(stages.committed)
+def _attested(repo: Repo) -> None:
+    app.create_attestation(repo.person, "A", str(repo.top / _FILE))
+
+
+def _verify(repo: Repo, rev: str | None = None) -> None:
+    app.verify_attestation(repo.person, str(repo.top / _FILE), rev=rev)
+
+
+@control("stale", at=_attested)
+def evidence_attestation(repo: Repo, wrong: bool) -> None:
+    """It holds in any worktree with the signed bytes, and not after an edit."""
+    repo.git("worktree", "add", "-q", "--detach", "../second")
+    repo.at("second").write(WORK, "price=3\n" if wrong else "price=2\n")
+    _verify(repo.at("second"))
+
+
+def _hide_an_edit(repo: Repo) -> None:
+    before = (repo.top / WORK).stat()
+    repo.git("update-index", "--assume-unchanged", WORK)
+    os.utime(repo.write(WORK, "price=3\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _hide_a_file(repo: Repo) -> None:
+    repo.write(".git/info/exclude", "hidden.sh\n")
+    repo.write("src/hidden.sh", "exit 0\n")
+
+
+_CHANGES: dict[str, Callable[[Repo], object]] = {
+    "chmod": lambda repo: (repo.top / WORK).chmod(0o755),
+    "deletion": lambda repo: (repo.top / WORK).unlink(),
+    "odd-file-name": lambda repo: repo.write(_ODD_NAME, ""),
+    "info-exclude": _hide_a_file,
+    "hidden-edit": _hide_an_edit,
+}
+
+
+@variants("stale", _attested, _CHANGES)
+def quiet_change(repo: Repo, wrong: bool, change: Callable[[Repo], object]) -> None:
+    """Changes that `git status` can miss count too."""
+    if wrong:
+        change(repo)
+    _verify(repo)
+
+
+@stages.stage(stages.started)
+def with_submodule(repo: Repo) -> None:
+    inner = repo.at("repo/src/inner")
+    inner.write("part", "1\n")
+    inner.git("init", "-q", "--template=")
+    inner.commit()
+    repo.commit()
+    repo.run_checks()
+    repo.approve(review=True)
+    app.create_attestation(repo.person, "A", str(repo.top / _FILE))
+
+
+@control("stale", at=with_submodule)
+def dirty_submodule(repo: Repo, wrong: bool) -> None:
+    """An edit inside a submodule is an edit."""
+    repo.write("src/inner/part", "2\n" if wrong else "1\n")
+    _verify(repo)
+
+
+@control("bad-signature", at=_attested)
+def edited_attestation(repo: Repo, wrong: bool) -> None:
+    """No word of what was signed can be edited."""
+    sealed = json.loads((repo.top / _FILE).read_text())
+    payload = base64.b64decode(sealed["payload"]).replace(b"Raise", b"Lower" if wrong else b"Raise")
+    repo.write(_FILE, json.dumps({**sealed, "payload": base64.b64encode(payload).decode()}))
+    _verify(repo, "HEAD")
+
+
+def _sign_again(repo: Repo, key: str, old: bytes = b"", new: bytes = b"") -> None:
+    payload = base64.b64decode(json.loads((repo.top / _FILE).read_text())["payload"])
+    sealed = envelope.seal(payload.replace(old, new), keys.load(repo.key(key), None))
+    repo.write(_FILE, json.dumps(sealed))
+
+
+@control("bad-signature", at=_attested)
+def strangers_attestation(repo: Repo, wrong: bool) -> None:
+    """A good signature by a key that is not enrolled counts for nothing."""
+    _sign_again(repo, "bob" if wrong else "ann")
+    _verify(repo, "HEAD")
+
+
+@control("bad-attestation", at=_attested)
+def another_statement(repo: Repo, wrong: bool) -> None:
+    """Something else that an approver signed is no approval."""
+    _sign_again(repo, "ann", b"hpp:approval", b"hpp:adoption" if wrong else b"hpp:approval")
+    _verify(repo, "HEAD")
+
+
+@control("bad-attestation", at=_attested)
+def unsigned_attestation(repo: Repo, wrong: bool) -> None:
+    """There is no unsigned form."""
+    sealed = json.loads((repo.top / _FILE).read_text())
+    if wrong:
+        del sealed["signatures"]
+    repo.write(_FILE, json.dumps(sealed))
+    _verify(repo, "HEAD")
+
+
+@control("other-repository", at=_attested)
+def replay_elsewhere(repo: Repo, wrong: bool) -> None:
+    """It holds in a clone with no log, and not in another repository with the same files."""
+    other = repo.at("other")
+    if wrong:
+        repo.git("checkout-index", "--all", "--prefix=../other/")
+        other.git("init", "-q", "--template=", "--initial-branch=main")
+        other.commit()
+    else:
+        repo.git("clone", "-q", "--template=", ".", "../other")
+    _verify(other, "HEAD")
+
+
+@control("no-evidence", at=stages.approved)
+def attesting_stale_work(repo: Repo, wrong: bool) -> None:
+    """No attestation is written out for bytes whose gates no longer hold."""
+    repo.write(WORK, "price=3\n" if wrong else "price=2\n")
+    app.create_attestation(repo.person, "A", str(repo.top / _FILE))
+
+
+@control("output-in-tree", at=stages.approved)
+def attesting_into_the_tree(repo: Repo, wrong: bool) -> None:
+    """hpp's own output never undoes an approval."""
+    app.create_attestation(repo.person, "A", str(repo.top / ("signed.json" if wrong else _FILE)))

@@ -1,0 +1,71 @@
+"""What no gate refuses, but a checker and an approver must be told."""
+
+from collections.abc import Callable
+
+from hpp import app
+
+from .. import stages
+from ..control import control, flagged, variants
+from ..scratch import CHECK, OTHER_SESSION, THIRD, WORK, Repo
+
+_ONE_SKIPPED = """tests='<testcase name="a"/><testcase name="b"><skipped/></testcase>'"""
+
+
+@stages.stage(stages.planned)
+def _with_tests(repo: Repo) -> None:
+    repo.write("tests/old", "")
+    repo.commit()
+    repo.start("A")
+    repo.write(WORK, _ONE_SKIPPED)
+    app.run_evidence(repo.person, "A")
+    repo.write(WORK, "test ! -e ../flaky || exit 1\n")
+    repo.run_checks()
+
+
+def _fail_once(repo: Repo) -> None:
+    repo.write("../flaky", "")
+    app.run_evidence(repo.person, "A")
+    (repo.folder / "flaky").unlink()
+    repo.run_checks()
+
+
+def _drop_the_report(repo: Repo) -> None:
+    repo.adopt('[checks.tests]\nrun = "sh check.sh"\n')
+    app.run_evidence(repo.person, "A")
+
+
+_DOUBTS: dict[str, Callable[[Repo], object]] = {
+    "checks-edited": lambda repo: repo.write("check.sh", "exit 0\n"),
+    "tests-edited": lambda repo: (repo.top / "tests/old").unlink(),
+    "fewer-tests": lambda repo: repo.write(WORK, _ONE_SKIPPED),
+    "newly-skipped": lambda repo: repo.write(WORK, _ONE_SKIPPED),
+    "rules-edited": lambda repo: repo.declare(CHECK + "timeout = 1\n"),
+    "new-ignored-paths": lambda repo: repo.write("src/report.xml", ""),
+    "earlier-fail": lambda repo: repo.judge("fail"),
+    "verdict-unseen": Repo.judge,
+    "passed-after-failing": _fail_once,
+    "no-test-report": _drop_the_report,
+    "unusual-host": lambda repo: app.start(repo.caller(OTHER_SESSION), "A", model=THIRD),
+}
+
+
+@variants("", _with_tests, _DOUBTS)
+def reviewer_is_told(repo: Repo, wrong: bool, doubt: Callable[[Repo], object]) -> None:
+    """A weakened check, a skipped test and the like are shown; plain work raises no warning."""
+    if wrong:
+        doubt(repo)
+    _shown(repo)
+
+
+@control("skipped-commits", at=stages.planned)
+def base_skips_commits(repo: Repo, wrong: bool) -> None:
+    """So are the commits that `--base` left out of the change."""
+    repo.git("checkout", "-qb", "feature")
+    repo.write(WORK, "price=2\n")
+    repo.commit()
+    app.start(repo.person, "A", model=THIRD, base="HEAD" if wrong else "main")
+    _shown(repo)
+
+
+def _shown(repo: Repo) -> None:
+    flagged(each["code"] for each in app.show_review(repo.person, "A")["warnings"])

@@ -1,0 +1,128 @@
+"""Lines added by hand, with a perfect hash chain, cannot stand in for a gate."""
+
+from collections.abc import Callable
+
+from attrs import evolve
+
+from hpp import app
+from hpp.attest import envelope, keys
+from hpp.protocol import canonical, events
+from hpp.protocol.actors import Actor
+from hpp.protocol.ledger import item_named
+from hpp.protocol.records import Item, Rules
+from hpp.protocol.statement import Adopted, payload_of
+from hpp.protocol.work import spec_of
+from hpp.store import chain, lines
+from hpp.store.writer import timestamp
+
+from .. import stages
+from ..control import control, variants
+from ..scratch import Repo
+from .checker import reworked
+
+
+def _forge(repo: Repo, event: events.Event, item: str = "A") -> None:
+    """Append behind hpp's back, then have hpp read the log."""
+    log = repo.person.log
+    end, _ = log.chain.verify()
+    line = lines.encode(end, timestamp(), Actor(), item, event, log.blobs)
+    log.chain.append(end, [chain.mark(line)])
+    app.verify_log(repo.person)
+
+
+def _item(repo: Repo) -> Item:
+    with repo.person.log.read() as ledger:
+        return item_named(ledger, "A")
+
+
+def _rules(repo: Repo) -> Rules:
+    with repo.person.log.read() as ledger:
+        rules = ledger.get(Rules)
+    assert rules
+    return rules
+
+
+def _approval(repo: Repo, key: str) -> events.HumanApproved:
+    sealed = app.list_events(repo.person, "A", last=1)[0]["data"]["envelope"]
+    _, payload = envelope.unseal(sealed, _rules(repo).config.approvers)
+    return events.HumanApproved(envelope.seal(payload, keys.load(repo.key(key), None)))
+
+
+@control("log-damaged", at=stages.approved)
+def forged_approval(repo: Repo, wrong: bool) -> None:
+    """The signature of every approval in the log is checked."""
+    _forge(repo, _approval(repo, "bob" if wrong else "ann"))
+
+
+@stages.stage(stages.approved)
+def _two_started(repo: Repo) -> None:
+    repo.start("B", worktree=True)
+
+
+@control("log-damaged", at=_two_started)
+def borrowed_approval(repo: Repo, wrong: bool) -> None:
+    """One item's signature does not approve another."""
+    _forge(repo, _approval(repo, "ann"), "B" if wrong else "A")
+
+
+@control("log-damaged", at=stages.approved)
+def forged_closure(repo: Repo, wrong: bool) -> None:
+    """`verified` has to name an approval."""
+    signed = _item(repo).approvals[-1]
+    _forge(repo, events.Verified(signed.change.base, signed.change, signed.seq - wrong))
+
+
+@control("log-damaged", at=reworked)
+def closure_of_other_bytes(repo: Repo, wrong: bool) -> None:
+    """`verified` has to name the change that was signed."""
+    item = _item(repo)
+    signed = item.approvals[-1]
+    change = evolve(signed.change, tree=item.last_run_tree) if wrong else signed.change
+    _forge(repo, events.Verified(change.base, change, signed.seq))
+
+
+_FLAWS: dict[str, Callable[[Adopted], Adopted | None]] = {
+    "unsigned": lambda _: None,
+    "other-rules": lambda statement: evolve(statement, config=canonical.digest("other rules")),
+    "replayed": lambda statement: evolve(statement, replaces="earlier rules"),
+}
+
+
+@variants("log-damaged", stages.planned, _FLAWS)
+def forged_rules(repo: Repo, wrong: bool, flawed: Callable[[Adopted], Adopted | None]) -> None:
+    """New rules need a signature on those rules, in place of the present ones."""
+    rules = _rules(repo)
+    lax = evolve(rules.config, checks={})
+    sound = Adopted(canonical.digest(lax), rules.adopted_in)
+    statement, key = flawed(sound) if wrong else sound, keys.load(repo.key(), None)
+    sealed = envelope.seal(payload_of(statement), key) if statement else None
+    _forge(repo, events.ConfigAdopted(lax, sealed), "")
+
+
+@control("log-damaged", at=stages.lane_verified)
+def reopening_by_hand(repo: Repo, wrong: bool) -> None:
+    """The spec of a verified item cannot be rewritten."""
+    name = "A" if wrong else "B"
+    _forge(repo, events.WorkEdited(spec_of(name, "Something else", [], [], [], "")), name)
+
+
+@control("log-damaged", at=stages.started)
+def adding_twice_by_hand(repo: Repo, wrong: bool) -> None:
+    """An item cannot be added again to shed its history."""
+    name = "A" if wrong else "D"
+    _forge(repo, events.WorkAdded(spec_of(name, "A fresh start", [], [], [], "")), name)
+
+
+@control("log-damaged", at=stages.started)
+def work_without_a_start(repo: Repo, wrong: bool) -> None:
+    """Nothing happens to an item that was never started."""
+    _forge(repo, events.MakerSeen(), "B" if wrong else "A")
+
+
+@control("log-damaged", at=stages.lane_verified)
+def merged_by_hand(repo: Repo, wrong: bool) -> None:
+    """Only a verified item can be recorded as merged."""
+    repo.start("B")
+    _forge(
+        repo, events.Merged(*repo.git("rev-parse", "@", "@^{tree}").split()), "B" if wrong else "A"
+    )

@@ -1,0 +1,75 @@
+"""The log: damage is an error that names the line, and what an editor does to a file is not."""
+
+import resource
+from collections.abc import Callable
+
+from hpp import app
+from hpp.errors import Refusal
+
+from .. import stages
+from ..control import control, variants
+from ..scratch import Repo, expect
+
+Edit = Callable[[list[bytes]], list[bytes]]
+
+_DAMAGE: dict[str, Edit] = {
+    "last-line-edited": lambda lines: [*lines[:-1], lines[-1].replace(b"Show", b"Hide")],
+    "line-edited": lambda lines: [line.replace(b"Raise", b"Lower") for line in lines],
+    "tail-cut-off": lambda lines: lines[:-1],
+    "line-removed": lambda lines: [*lines[:-2], lines[-1]],
+    "lines-swapped": lambda lines: [*lines[:-3], lines[-2], lines[-3], lines[-1]],
+}
+
+
+@variants("log-damaged", stages.planned, _DAMAGE)
+def damaged_log(repo: Repo, wrong: bool, damage: Edit) -> None:
+    """Any read refuses a damaged log; one saved with a BOM, CRLF and blank lines reads the same."""
+    before = app.list_events(repo.person)
+    lines = repo.log.read_bytes().splitlines()
+    repo.settle()
+    resaved = b"\xef\xbb\xbf" + b"\r\n\r\n".join(lines)
+    repo.log.write_bytes(b"\n".join([*damage(lines), b""]) if wrong else resaved)
+    after = app.list_events(repo.person)
+    expect(wrong or after == before, "the events are the same")
+
+
+@control("log-damaged", at=stages.planned)
+def torn_write(repo: Repo, wrong: bool) -> None:
+    """Half a record that nobody was told of is set aside; half of an acknowledged one is damage."""
+    head = (repo.store / "head.json").read_bytes()
+    seq = app.append_note(repo.person, "Cut short")["seq"]
+    repo.log.write_bytes(repo.log.read_bytes()[:-40])
+    if not wrong:
+        (repo.store / "head.json").write_bytes(head)
+    app.append_note(repo.person, "Next")
+    kinds = [each["type"] for each in app.list_events(repo.person, after=seq - 1)]
+    expect(wrong or kinds == ["bytes_set_aside", "note"], "the torn bytes are kept and logged")
+
+
+@control("store-unwritable", at=stages.planned)
+def full_disk(repo: Repo, wrong: bool) -> None:
+    """A write that finds no room is refused, and leaves a log that the next command can use."""
+    before = app.verify_log(repo.person)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
+    try:
+        app.append_note(repo.person, "word " * (50_000 if wrong else 10))
+    except Refusal:
+        expect(app.verify_log(repo.person) == before, "the log is as it was")
+        raise
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@control("log-too-new", at=stages.planned)
+def newer_format(repo: Repo, wrong: bool) -> None:
+    """A log in a newer format is not misread."""
+    repo.log.write_bytes(repo.log.read_bytes().replace(b'"v":1,', b'"v":%d,' % (1 + wrong)))
+    app.verify_log(repo.person)
+
+
+@control("item-exists", at=stages.lane_started)
+def one_log(repo: Repo, wrong: bool) -> None:
+    """A subfolder of another worktree has the same log, even after `git clean -fdx`."""
+    repo.git("clean", "-qfdx")
+    app.add_work(repo.at("repo-lanes/A/src").person, "B" if wrong else "D", "Another")

@@ -1,0 +1,98 @@
+"""Only verified work lands, only if the checks pass there, and never over someone else's."""
+
+from hpp import app
+from hpp.app.workspaces import Live
+from hpp.errors import Refusal
+
+from .. import stages
+from ..control import control
+from ..scratch import CHECK, WORK, Repo, expect
+from .closure import stacked
+
+
+def _merge(repo: Repo, item: str = "A", live: Live = None) -> None:
+    before = repo.git("rev-parse", "main")
+    try:
+        merged = app.merge(repo.person, item, live=live)["merged"]
+    except Refusal:
+        expect(live or repo.git("rev-parse", "main") == before, "the target stays where it was")
+        raise
+    expect(merged == repo.git("rev-parse", "main") != before, "the target has the work")
+
+
+@control("not-verified", at=stages.lane_verified)
+def merging_unverified(repo: Repo, wrong: bool) -> None:
+    """Only a verified item lands."""
+    _merge(repo, "B" if wrong else "A")
+
+
+@control("merge-conflict", at=stages.lane_verified)
+def merging_a_conflict(repo: Repo, wrong: bool) -> None:
+    """A conflict is never resolved without a new review."""
+    repo.write(WORK if wrong else "other", "price=3\n")
+    repo.commit()
+    _merge(repo)
+
+
+@control("check-failed", at=stages.lane_verified)
+def failing_together(repo: Repo, wrong: bool) -> None:
+    """The checks run on the merge itself, so changes that pass only apart do not land."""
+    repo.write("src/zlimit.sh", f"test $price -le {1 if wrong else 2} || exit 1\n")
+    repo.commit()
+    _merge(repo)
+
+
+@control("no-checks", at=stages.lane_verified)
+def merging_with_no_check(repo: Repo, wrong: bool) -> None:
+    """A merge that nothing checked does not land."""
+    repo.adopt("" if wrong else CHECK)
+    _merge(repo)
+
+
+@control("target-moved", at=stages.lane_verified)
+def target_moves_meanwhile(repo: Repo, wrong: bool) -> None:
+    """A commit that reaches the target during the checks is not overwritten."""
+    repo.git("checkout", "-q", "--detach")
+    repo.git("commit", "-q", "--allow-empty", "-m", "Theirs")
+    moved = "main" if wrong else "other"
+
+    def push(_: bytes) -> None:
+        repo.git("branch", "-f", moved, "HEAD")
+
+    _merge(repo, live=push)
+
+
+@control("target-busy", at=stages.lane_verified)
+def merging_over_loose_work(repo: Repo, wrong: bool) -> None:
+    """Uncommitted work in the target's checkout is not overwritten."""
+    repo.write(WORK if wrong else "notes", "mine\n")
+    _merge(repo)
+
+
+@stages.stage(stacked)
+def _both_verified(repo: Repo) -> None:
+    repo.verify("A")
+    repo.verify("C")
+
+
+@control("dependency-unmerged", at=_both_verified)
+def merging_out_of_order(repo: Repo, wrong: bool) -> None:
+    """An item lands only after its dependencies."""
+    if not wrong:
+        repo.git("branch", "-f", "main", "HEAD~")
+    _merge(repo, "C")
+
+
+@control("item-closed", at=stages.lane_verified)
+def redoing_twice(repo: Repo, wrong: bool) -> None:
+    """An item that was carried on under a new id is left behind for good."""
+    for _ in range(1 + wrong):
+        app.redo(repo.person, "A")
+
+
+@control("item-closed", at=stages.lane_verified)
+def redoing_landed_work(repo: Repo, wrong: bool) -> None:
+    """Work that has landed is not opened again."""
+    if wrong:
+        repo.git("merge", "-q", "hpp/A")
+    app.redo(repo.person, "A")

@@ -1,0 +1,148 @@
+"""The scratch repository that one case of a control works in."""
+
+import io
+import json
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import chdir, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from hpp import app
+from hpp.attest import keys
+from hpp.cli.dispatch import dispatch
+from hpp.errors import Refusal, Unmet
+from hpp.protocol.manifest import EXIT_CODES, reaches
+from hpp.repo.git import git_text
+
+MAKER, CHECKER, THIRD = "claude-opus-4-1", "gpt-5", "gemini-2.5-pro"
+MAKERS_SESSION = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "one"}
+OTHER_SESSION = {"CODEX_THREAD_ID": "two"}
+
+# The project's one check runs this file as shell, so what a control writes there is what it does.
+WORK = "src/work.sh"
+CHECK = '[checks.tests]\nrun = "sh check.sh"\njunit = "report.xml"\n'
+
+
+class Broken(Exception):
+    """hpp answered, but not with what it promises."""
+
+
+def expect(holds: object, promise: str) -> None:
+    if not holds:
+        raise Broken(f"expected that {promise}")
+
+
+def refusal_of(unmet: list[dict[str, str]]) -> Refusal:
+    return Refusal(*(Unmet(**each) for each in unmet))
+
+
+class Repo:
+    """One worktree. `folder` holds the repository, its lanes, and the keys `ann` and `bob`."""
+
+    def __init__(self, folder: Path, top: str = "repo") -> None:
+        self.folder, self.top = folder, folder / top
+        self.store = folder / "repo/.git/hpp"
+        self.log = self.store / "events.jsonl"
+        self._projects: list[app.Project] = []
+
+    def copy_from(self, source: Path) -> None:
+        caches = shutil.ignore_patterns("cache")
+        shutil.copytree(source, self.folder, True, caches, shutil.copy)
+        # Git links a worktree and its repository by absolute paths.
+        for link in [*self.folder.glob("*/*/.git"), *self.top.glob(".git/worktrees/*/gitdir")]:
+            if link.is_file():
+                link.write_text(link.read_text().replace(str(source), str(self.folder)))
+
+    def close(self) -> None:
+        while self._projects:
+            self._projects.pop().close()
+
+    def at(self, top: str) -> "Repo":
+        other = Repo(self.folder, top)
+        other._projects = self._projects
+        return other
+
+    def lane(self, item: str = "A") -> "Repo":
+        """The worktree that hpp made for an item."""
+        return self.at(f"repo-lanes/{item}")
+
+    def caller(self, environment: Mapping[str, str]) -> app.Project:
+        self._projects.append(project := app.Project(self.top, environment))
+        return project
+
+    @property
+    def person(self) -> app.Project:
+        return self.caller({})
+
+    @property
+    def maker(self) -> app.Project:
+        return self.caller(MAKERS_SESSION)
+
+    def git(self, *args: str) -> str:
+        return git_text(str(self.top), *args)
+
+    def hpp(self, *args: str) -> Any:
+        """Through the command line, whose exit code has to agree with its answer."""
+        with chdir(self.top), redirect_stdout(io.StringIO()) as output:
+            code = dispatch([*args, "--json"])
+        answer = json.loads(output.getvalue())
+        if code == EXIT_CODES["refused"]:
+            raise refusal_of(answer["unmet"])
+        expect(code == EXIT_CODES["ok"], f"hpp {args[0]} exits with 0 or 2, not {code}")
+        return answer
+
+    def write(self, path: str, content: str) -> str:
+        """Returns the full path."""
+        (self.top / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.top / path).write_text(content)
+        return str(self.top / path)
+
+    def commit(self) -> None:
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Work")
+
+    def settle(self) -> None:
+        """Wait until file times can be trusted, which is when hpp starts to use its caches."""
+        time.sleep(0.03)
+
+    def key(self, name: str = "ann") -> str:
+        return str(self.folder / name)
+
+    def declare(self, rules: str = CHECK, approvers: tuple[str, ...] = ("ann",)) -> None:
+        enrolled = (f'{name} = "{keys.read_public(self.key(name) + ".pub")}"' for name in approvers)
+        self.write("hpp.toml", "\n".join([rules, "[approvers]", *enrolled, ""]))
+
+    def adopt(self, rules: str = CHECK, approvers: tuple[str, ...] = ("ann",)) -> None:
+        """Put other rules in force, and leave the files as they were."""
+        before = (self.top / "hpp.toml").read_text()
+        self.declare(rules, approvers)
+        app.adopt(self.person, key=self.key())
+        self.write("hpp.toml", before)
+
+    def start(self, item: str, lane: str = "two", *, worktree: bool = False) -> None:
+        started = app.start(self.person, item, model=THIRD, lane=lane, worktree=worktree)
+        expect(started["lane"] == lane, f"the lane {lane} holds {item}")
+
+    def run_checks(self, item: str = "A") -> None:
+        """Refuses with what the evidence gate found, unless it holds."""
+        self.require("evidenced", app.run_evidence(self.person, item))
+
+    def judge(
+        self, verdict: str = "pass", item: str = "A", lane: str = "checker", model: str = CHECKER
+    ) -> Mapping[str, Any]:
+        return app.review(self.person, item, verdict, lane=lane, model=model)
+
+    def approve(self, item: str = "A", key: str = "ann", *, review: bool = False) -> None:
+        signed = app.approve(self.person, [item], key=self.key(key), review=review)
+        expect(signed["approver"] == key, f"the signature is that of {key}")
+
+    def verify(self, item: str = "A") -> None:
+        expect(app.verify(self.person, item)["state"] == "verified", f"{item} is verified")
+
+    def require(self, state: str, status: Mapping[str, Any] | None = None) -> None:
+        """Refuses with what the next gate lacks, unless the status, or A's, is at that state."""
+        status = status or app.item_status(self.person, "A")
+        if not reaches(status["state"], state):
+            raise refusal_of(status["unmet"])

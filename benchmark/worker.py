@@ -1,0 +1,98 @@
+"""A process that runs controls. `hpp.app.benchmarking` starts it, in an environment of its own.
+
+It reads its order from stdin, and answers with one JSON object a line: the plan, then each run.
+Workers share a scratch folder, where each takes the next run that no other has taken.
+"""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from hpp.errors import Refusal
+from hpp.instruments.evals import InstrumentFailure, Outcome, attempt
+from hpp.store import locks
+
+from .control import Control, chosen
+from .scratch import Broken, Repo
+from .stages import Stage
+
+_CASE_SECONDS = 120
+
+
+def _prepared(scratch: Path, stage: Stage) -> Path:
+    """Raises InstrumentFailure: a refusal on the way here must not pass for the control's own."""
+    folder, done = scratch / stage.name, scratch / f"{stage.name}.done"
+    with locks.exclusive(f"{folder}.lock"), closing(Repo(folder)) as repo:
+        if not done.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            if stage.after:
+                repo.copy_from(_prepared(scratch, stage.after))
+            try:
+                stage.build(repo)
+            except (Refusal, Broken) as error:
+                name = stage.build.__name__
+                raise InstrumentFailure(f"the stage {name} was not reached: {error}") from error
+            done.touch()
+    return folder
+
+
+def _case(scratch: Path, control: Control, wrong: bool) -> Outcome:
+    repo = Repo(scratch / f"case-{os.urandom(8).hex()}")
+    signal.alarm(_CASE_SECONDS)
+    try:
+        repo.copy_from(_prepared(scratch, control.stage))
+        control.run(repo, wrong)
+    except Refusal as refusal:
+        if wrong and control.code in refusal.codes:
+            return Outcome("pass", value=refusal.codes)
+        return Outcome("fail", f"refused with {', '.join(refusal.codes)}: {refusal}", refusal.codes)
+    except Broken as broken:
+        return Outcome("fail", str(broken))
+    except InstrumentFailure:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{os.path.basename(place.filename)}:{place.lineno}"
+        raise InstrumentFailure(f"{error!r} at {where}") from error
+    finally:
+        signal.alarm(0)
+        repo.close()
+        shutil.rmtree(repo.folder, ignore_errors=True)
+    return Outcome("fail", "it was let through") if wrong else Outcome("pass")
+
+
+def _answers(scratch: Path, k: int, only: list[str], quick: bool) -> Iterator[object]:
+    try:
+        controls = chosen(only, quick)
+    except Refusal as refusal:
+        yield {"unmet": refusal.unmet}
+        return
+    listed = ("id", "subject", "claim", "code")
+    yield {"plan": [{name: getattr(each, name) for name in listed} for each in controls]}
+    for run in range(k):
+        for number, control in enumerate(controls):
+            with suppress(FileExistsError):
+                (scratch / f"taken-{run}-{number}").touch(exist_ok=False)
+                pair = [attempt(partial(_case, scratch, control), wrong) for wrong in (False, True)]
+                yield {"id": control.id, "run": run, "pair": pair}
+
+
+def _too_slow(*_: object) -> None:
+    raise InstrumentFailure(f"still running after {_CASE_SECONDS} s")
+
+
+def main() -> None:
+    signal.signal(signal.SIGALRM, _too_slow)
+    for answer in _answers(Path.cwd(), **json.load(sys.stdin)):
+        print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    main()
