@@ -69,7 +69,8 @@ _STOPWATCH = """
 import os, sys, time
 began = time.perf_counter()
 output = [(os.POSIX_SPAWN_DUP2, 2, 1)]
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=output), 0)
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=output)
+_, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - began, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
 """
 

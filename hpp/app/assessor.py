@@ -17,6 +17,7 @@ from hpp.protocol.records import Item, Landmark
 from hpp.protocol.standing import Standing, standing_of
 from hpp.protocol.work import EMPTY_CHANGE, Change
 from hpp.repo import history, memo, objects, refs
+from hpp.repo.git import start
 from hpp.repo.locate import Worktree, branch, is_unfinished, worktree_named
 from hpp.repo.snapshot import Snapshot, snapshot_of
 from hpp.repo.survey import Survey
@@ -140,7 +141,7 @@ class Assessor:
         if mark not in self._known:
             known = memo.recall(here, key) if lasting else None
             if known and known[0] == mark:
-                self._known[mark] = canonical.structure(known[1], kind)
+                self._known[mark] = canonical.revive(known[1], kind)
             else:
                 self._known[mark] = work_out()
                 if lasting:
@@ -191,9 +192,12 @@ class Assessor:
     ) -> Bytes:
         here = self.project.here
         if worktree:
-            (tree, rules), head = self.snapshot(worktree), self.head(worktree)
-            base = self.base(ledger, item, worktree)
-            commit = head if head and refs.resolve(here, head, "tree") == tree else ""
+            head = self.head(worktree)
+            committed = start(
+                here, "rev-parse", "--quiet", "--verify", f"{head or 'HEAD'}^{{tree}}"
+            )
+            (tree, rules), base = self.snapshot(worktree), self.base(ledger, item, worktree)
+            commit = head if committed.output(ok=(0, 1)).decode().strip() == tree else ""
         else:
             assert item.pinned
             base, tree, commit, rules = item.pinned.base, item.pinned.tree, item.commit, None

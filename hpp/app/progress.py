@@ -108,7 +108,7 @@ def status(project: Project, *, every: bool = False, assessor: Assessor | None =
                 started.get(item.id) or describe(assessor, ledger, item, brief=True)
                 for item in ledger.scan(Item)
             ]
-        step = _resume(assessor, ledger, None)
+        step = _resume(assessor, ledger, None, started)
         return {
             "counts": counts,
             "items": items,
@@ -126,7 +126,7 @@ def resume(
     if not assessor:
         return remembered(project, f"resume {item}", lambda a: resume(project, item, assessor=a))
     with project.log.read() as ledger:
-        return _resume(assessor, ledger, None if item is None else project.item(ledger, item))
+        return _resume(assessor, ledger, None if item is None else project.item(ledger, item), {})
 
 
 def ready_items(assessor: Assessor, ledger: Ledger) -> Iterator[Item]:
@@ -271,7 +271,9 @@ def _start(assessor: Assessor, ledger: Ledger, item: Item) -> tuple[str, str]:
     return "ready to start", f"hpp start {item.id}" + ("" if fits_here else " --worktree")
 
 
-def _resume(assessor: Assessor, ledger: Ledger, item: Item | None) -> Resume:
+def _resume(
+    assessor: Assessor, ledger: Ledger, item: Item | None, described: dict[str, ItemStatus]
+) -> Resume:
     ready = list(islice(ready_items(assessor, ledger), MOST_READY))
     item = item or _most_pressing(assessor, ledger, ready)
     result: Resume = {
@@ -293,7 +295,7 @@ def _resume(assessor: Assessor, ledger: Ledger, item: Item | None) -> Resume:
         if not ledger.get(Rules) and not assessor.has_config_file():
             result["next"], result["why"] = "hpp init --apply", "hpp is not set up here"
         return result
-    found: dict[str, Any] = dict(describe(assessor, ledger, item))
+    found: dict[str, Any] = dict(described.get(item.id) or describe(assessor, ledger, item))
     result.update({name: found[name] for name in result.keys() & found.keys()})  # type: ignore[typeddict-item]
     result["item"], result["scope"] = item.id, list(item.spec.scope)
     result["acceptance"] = [each.text for each in item.spec.acceptance]

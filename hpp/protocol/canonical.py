@@ -2,18 +2,40 @@
 
 import hashlib
 import json
-from typing import Any, TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
-from cattrs import Converter
+import attrs
+
+if TYPE_CHECKING:
+    from cattrs import Converter
 
 T = TypeVar("T")
 
-# Defaults are left out, so a field added later changes no earlier digest. For the same reason
-# the default of a stored field can never change.
-_converter = Converter(omit_if_default=True, forbid_extra_keys=True, detailed_validation=False)
-_encoder = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), allow_nan=False, default=_converter.unstructure
-)
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, object]]:
+    return [
+        (
+            field.name,
+            field.default.factory() if hasattr(field.default, "factory") else field.default,
+        )
+        for field in attrs.fields(kind)
+    ]
+
+
+def _fields(record: object) -> dict[str, object]:
+    """Defaults are left out, so a field added later changes no earlier digest.
+
+    For the same reason the default of a stored field can never change.
+    """
+    kind: type = type(record)
+    values = ((name, getattr(record, name), default) for name, default in _defaults(kind))
+    return {name: value for name, value, default in values if value != default}
+
+
+_encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, default=_fields)
 
 
 def encode(value: object) -> bytes:
@@ -34,8 +56,42 @@ def plain(value: object) -> Any:
 
 
 def structure(value: object, kind: type[T]) -> T:
-    """JSON values as a record. Raises ValueError when they are not one."""
+    """JSON values from outside as a record. Raises ValueError when they are not one."""
     try:
-        return _converter.structure(value, kind)
+        return _converter().structure(value, kind)
     except Exception as error:
         raise ValueError(f"not a valid {kind.__name__}: {error!r}") from error
+
+
+def revive(value: object, kind: type[T]) -> T:
+    """A record from what `plain` made of it in this version of hpp, with no checking.
+
+    Importing cattrs and having it build its parsers would be a third of the time of most commands.
+    """
+    reviver = _reviver(kind)  # type: ignore[arg-type]
+    return reviver(value) if reviver else value  # type: ignore[no-any-return, return-value]
+
+
+@cache
+def _converter() -> "Converter":
+    from cattrs import Converter
+
+    return Converter(forbid_extra_keys=True, detailed_validation=False)
+
+
+@cache
+def _reviver(kind: Any) -> Callable[[Any], Any] | None:
+    """None for a type whose JSON form is already the value."""
+    if attrs.has(kind):
+        inner = {field.name: _reviver(field.type) for field in attrs.fields(kind)}
+        return lambda row: kind(
+            **{name: revived(v) if (revived := inner[name]) else v for name, v in row.items()}
+        )
+    each = next(filter(None, map(_reviver, get_args(kind))), None)
+    if get_origin(kind) is tuple:
+        return (lambda values: tuple(map(each, values))) if each else tuple
+    if each and get_origin(kind) is dict:
+        return lambda table: {name: each(value) for name, value in table.items()}
+    if each and get_origin(kind) is list:
+        return lambda values: list(map(each, values))
+    return each and (lambda value: None if value is None else each(value))

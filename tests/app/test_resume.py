@@ -62,7 +62,7 @@ def test_a_repeated_status_imports_nothing_heavy(shop):
     timed = {"PYTHONPROFILEIMPORTTIME": "1"}
     first, second = (shop.process("status", env=timed) for _ in range(2))
     assert first.out == second.out
-    assert " cattrs\n" in first.err
+    assert " attrs\n" in first.err
     for heavy in ("attrs", "cattrs", "sqlite3", "argparse", "cryptography", "subprocess"):
         assert f" {heavy}\n" not in second.err
 

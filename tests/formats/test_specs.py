@@ -10,13 +10,15 @@ from hpp.protocol import graph
 
 SPECS = {
     "spec.json": """{"work": [
-        {"id": "1.10", "title": "Café menu", "acceptance": ["it lists", "no"], "scope": ["shop/**"]},
+        {"id": "1.10", "title": "Café menu", "acceptance": ["it lists", "no"],
+         "scope": ["shop/**"]},
         {"id": "pay", "title": "Pay", "depends_on": ["1.10"], "tier": "frontier"}]}""",
     "spec.toml": """[[work]]\nid = "1.10"\ntitle = "Café menu"\nacceptance = ["it lists", "no"]
 scope = "shop/**"\n[[work]]\nID = "pay"\nTitle = "Pay"\ndepends-on = "1.10"\ntier = "Frontier"\n""",
     "spec.YML": """work:\n- id: 1.10\n  title: Café menu\n  acceptance: [it lists, no]
   scope: shop/**\n  after:\n- {id: pay, title: Pay, after: [1.10], tier: frontier}\n""",
-    "spec.md": """# Plan\n\n- [x] done: Already there\n- [ ] **1.10**: Café\n  menu\n  - it lists\n  - [ ] no
+    "spec.md": """# Plan\n\n- [x] done: Already there\n- [ ] **1.10**: Café
+  menu\n  - it lists\n  - [ ] no
   - Scope: `shop/**`\n```\n- [ ] not: An item\n```\n<!-- - [ ] nor: This -->\n1. [ ] pay: Pay
 \t* Depends on: 1.10, done\n\t* tier: frontier\n\nNotes\n\n  - just a remark\n""",
 }

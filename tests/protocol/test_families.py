@@ -4,8 +4,8 @@ from hpp.errors import Refusal
 from hpp.protocol.families import family_of
 
 TYPED = {
-    "claude": "claude-opus-4-1 Sonnet us.anthropic.claude-sonnet-4-5-20250929-v1:0 opus[1m] Anthropic"
-    " claude-3-5-haiku@20241022 openrouter/anthropic/claude-3.7-sonnet:thinking",
+    "claude": "claude-opus-4-1 Sonnet us.anthropic.claude-sonnet-4-5-20250929-v1:0 opus[1m]"
+    " Anthropic claude-3-5-haiku@20241022 openrouter/anthropic/claude-3.7-sonnet:thinking",
     "gpt": "gpt-5 GPT4o openrouter/openai/gpt-5 o3 o4-mini codex gpt-5.1-codex-max azure/o1-pro"
     " openai.gpt-oss-120b-1:0 ChatGPT",
     "gemini": "gemini-2.5-pro models/gemini-3-flash google/gemma-3-27b-it",
