@@ -116,6 +116,6 @@ def _environment(folder: Path, requirement: str) -> Path:
     python = folder / "bin/python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    install = [python, "-m", "pip", "install", "--quiet", requirement]
+    install = [str(python), "-m", "pip", "install", "--quiet", requirement]
     subprocess.run(install, check=True, stdout=sys.stderr)
     return python

@@ -64,7 +64,7 @@ def long_log(bench: Bench) -> Iterator[Figure]:
 def _writes(bench: Bench, top: Path) -> Iterator[Figure]:
     log = top / ".hpp/events.jsonl"
     size, empty = log.stat().st_size, _with_log(bench, 0)
-    append = [bench.reference, "event", "append", "--type", "reopened", "--data", "{}"]
+    append = [str(bench.reference), "event", "append", "--type", "reopened", "--data", "{}"]
     (theirs,) = bench.time(Command(append, top, lambda: os.truncate(log, size)), repeats=5)
     long, short = _loop(bench, top), _loop(bench, empty)
     timings = bench.time(*long.values(), *short.values())
@@ -106,7 +106,7 @@ def longest_log(bench: Bench) -> Iterator[Figure]:
         figure = within(f"{name}, 1,000,000 events", large, usual, 1.2, "100,000 events")
         met = figure.met and large.mb < _MOST_MEGABYTES
         yield figure._replace(target=f"{figure.target}, under {_MOST_MEGABYTES} MB", met=met)
-    note = [bench.hpp, "event", "append", "a note"]
+    note = [str(bench.hpp), "event", "append", "a note"]
     noted = [Command([bench.hpp, "status"], top, partial(once, Command(note, top))) for top in tops]
     large, usual = bench.time(*noted)
     yield within("status after a write, 1,000,000 events", large, usual, 1.2, "100,000 events")

@@ -41,6 +41,9 @@ COMMANDS = {
     "decide": ("instruments", "Check and score advisory decisions", False),
     "graph": ("maps", "Draw the work, agents, evidence or code", False),
     "map": ("maps", "Map lanes, monitors, agents or context", False),
+    "serve": ("serve", "Serve the dashboard on this machine", False),
+    "report": ("serve", "Write the dashboard as one file", False),
+    "mcp": ("mcp", "Serve hpp's tools to an agent over MCP", False),
     "completion": ("completion", "Print a completion script for bash, zsh or fish", False),
     "event": ("event", "List, check, repair and annotate the log", False),
 }

@@ -69,7 +69,7 @@ def revive(value: object, kind: type[T]) -> T:
     Importing cattrs and having it build its parsers would be a third of the time of most commands.
     """
     reviver = _reviver(kind)  # type: ignore[arg-type]
-    return reviver(value) if reviver else value  # type: ignore[no-any-return, return-value]
+    return reviver(value) if reviver else value  # type: ignore[return-value]
 
 
 @cache
