@@ -2,23 +2,20 @@
 
 import argparse
 import os
+import pkgutil
 import platform
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from . import core, lanes
 from .bench import Bench
 
 GROUPS = {
-    "small": core.small,
-    "long-log": core.long_log,
-    "longest-log": core.longest_log,
-    "attestation": core.attestation,
-    "writers": lanes.writers,
-    "board": lanes.board,
-    "imports": lanes.imports,
-    "runs": lanes.runs,
+    name: group
+    for each in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if not each.name.startswith("_")
+    for name, group in vars(import_module(f".{each.name}", __package__)).get("GROUPS", {}).items()
 }
 
 

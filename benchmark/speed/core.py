@@ -129,3 +129,11 @@ def attestation(bench: Bench) -> Iterator[Figure]:
     settle()
     bench.time(*commands, repeats=1)
     yield faster("attest verify, 20,000 files, warm", bench.time(*commands), times=3)
+
+
+GROUPS = {
+    "small": small,
+    "long-log": long_log,
+    "longest-log": longest_log,
+    "attestation": attestation,
+}

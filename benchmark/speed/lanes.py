@@ -113,3 +113,6 @@ def runs(bench: Bench) -> Iterator[Figure]:
     each = small.ms / 20_000
     yield Figure("run, for each of 20 items", f"{each:.2f} s", "", "", "under 0.5 s", each < 0.5)
     yield within("run, 200 items", large, small, 12, "20 items")
+
+
+GROUPS = {"writers": writers, "board": board, "imports": imports, "runs": runs}
