@@ -26,6 +26,8 @@ class Request:
     cancel: threading.Event | None = None
     # Is given the answer's text as it comes.
     live: Callable[[bytes], None] | None = None
+    # What was said before, for an agent that has no session to go on with.
+    history: str = ""
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""What is put on a host's command line and standard input besides hpp's own flags."""
+"""What an agent is started with besides hpp's own flags: the user's flags, and the prompt."""
 
 import os
 import re
@@ -26,6 +26,8 @@ _HARMLESS: dict[str, dict[str, str]] = {
     },
     "gemini": {"--include-directories": ".*"},
 }
+# An ACP agent in such a mode acts without asking, so hpp has nothing to refuse.
+_UNASKED = re.compile(r"yolo|bypass|danger|accept.?edit|full.?access|auto(?!.?update)|write", re.I)
 
 
 def split_run(agent: Agent) -> tuple[list[str], list[str]]:
@@ -40,15 +42,22 @@ def split_run(agent: Agent) -> tuple[list[str], list[str]]:
 
 def not_read_only(agent: Agent) -> str:
     """Why this agent cannot be given a read-only turn, if it cannot."""
-    if agent.transport not in PROGRAMS:
-        return ""
-    doubtful = next(_doubtful(split_run(agent)[1], _HARMLESS[agent.transport]), None)
-    if doubtful is None:
+    doubtful: list[str] = []
+    if agent.transport in PROGRAMS:
+        doubtful = list(_doubtful(split_run(agent)[1], _HARMLESS[agent.transport]))
+    elif agent.transport == "acp":
+        settings = [word for word in agent.run[1:] if "/" not in word]
+        doubtful = list(filter(acts_unasked, [agent.mode, *settings]))
+    if not doubtful:
         return ""
     return (
-        f"`run` holds {doubtful}, which could let a read-only turn write. Take it out, or"
-        ' keep it for an agent with roles = ["maker"]'
+        f"{doubtful[0]} could let a read-only turn write. Take it out, or keep it for an agent"
+        ' with roles = ["maker"]'
     )
+
+
+def acts_unasked(mode: str) -> bool:
+    return bool(_UNASKED.search(mode))
 
 
 def _doubtful(flags: list[str], harmless: dict[str, str]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Running an agent's program, and hearing it out in bounded memory."""
 
 import re
+import socket
 from collections.abc import Callable, Sequence
 
 from hpp.agents.contract import Answer, Request
@@ -37,6 +38,10 @@ class Whole:
             self._bytes += chunk
 
     @property
+    def size(self) -> int:
+        return len(self._bytes)
+
+    @property
     def text(self) -> str:
         return self._bytes.decode(errors="replace")
 
@@ -57,16 +62,19 @@ class Lines:
 
 
 def run(
-    argv: Sequence[str], request: Request, on_output: process.Sink
+    argv: Sequence[str],
+    request: Request,
+    on_output: process.Sink,
+    stdin: socket.socket | None = None,
 ) -> tuple[process.Ended, str]:
-    """Give the program its prompt and then the end of input. Returns its end, and its stderr."""
+    """Returns how it ended, and its stderr. Its input is the prompt, unless another is given."""
     errors = Output()
     ended = process.run(
         argv,
         cwd=request.folder,
         env=request.environment,
         timeout=request.timeout,
-        stdin=request.prompt.encode(errors="backslashreplace"),
+        stdin=stdin or request.prompt.encode(errors="backslashreplace"),
         on_output=on_output,
         on_error=errors.add,
         cancel=request.cancel,

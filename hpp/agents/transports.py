@@ -1,6 +1,7 @@
 """One way in to every transport."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 
 from attrs import evolve
 
@@ -15,6 +16,10 @@ def ask(agent: Agent, request: Request) -> Answer:
     """No process that the agent started outlives this call."""
     if request.read_only and (why := launch.not_read_only(agent)):
         return Answer("failed", detail=why)
+    if why := lacking(agent):
+        return Answer("missing", detail=why)
+    if not request.session:
+        request = evolve(request, prompt=request.history + request.prompt, history="")
     answer = _transport(agent)(agent, request)
     if answer.outcome == "answered" and not answer.text.strip():
         return evolve(answer, outcome="failed", text="", detail="it said nothing")
@@ -23,7 +28,18 @@ def ask(agent: Agent, request: Request) -> Answer:
     return answer
 
 
+def lacking(agent: Agent) -> str:
+    """What this installation of hpp lacks to start the agent, if anything."""
+    if agent.transport == "acp" and not find_spec("acp"):
+        return "the transport acp needs the package agent-client-protocol"
+    return ""
+
+
 def _transport(agent: Agent) -> Callable[[Agent, Request], Answer]:
+    if agent.transport == "acp":
+        from hpp.agents import acp_turn
+
+        return acp_turn.ask
     return {**_HOSTS, "command": _command, "manual": _manual}[agent.transport]
 
 

@@ -6,20 +6,21 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from hpp.agents import transports
 from hpp.agents.contract import Answer, Request
 from hpp.app.project import Project
 from hpp.errors import refuse
 from hpp.protocol import canonical
+from hpp.protocol.actors import Actor
 from hpp.protocol.agents import Agent, Role, limits_in
 from hpp.protocol.config import Config
 from hpp.protocol.events import MakerSeen
 from hpp.protocol.families import known_family
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import HOSTS
-from hpp.protocol.turns import Turn, TurnBegun, TurnEnded
+from hpp.protocol.turns import Turn, TurnBegun, TurnEnded, tokens_of
 from hpp.repo.locate import Worktree
 from hpp.repo.snapshot import snapshot
 from hpp.secrets import scrub
@@ -55,6 +56,15 @@ class Question:
     reuse: bool = False
     # How many agents stand between a person and this turn, if the environment does not say.
     depth: int | None = None
+    # The turn that asked for this one, if the environment does not say.
+    parent: str = ""
+    # The worktree's tree, if the caller has just seen it.
+    tree: str = ""
+    # False for a turn that has nothing to do with the worktree's files. It then has no tree.
+    bound: bool = True
+    # What was said before, for an agent that has no session to go on with.
+    history: str = ""
+    variables: Mapping[str, str] = Factory(dict)
 
 
 def depth_of(project: Project) -> int:
@@ -81,17 +91,18 @@ def take_turn(
     """Log the turn, run it, and log how it ended. An agent's trouble is the turn's outcome."""
     depth = depth_of(project) if question.depth is None else question.depth
     require_depth(config, depth)
-    turn = _begun(project, config, agent, question)
+    turn = _begun(project, agent.actor(config, question.lane), question)
     with project.log.write() as writer:
         if question.reuse and (known := _answered(writer.ledger, turn)):
             return known
         if question.role == "maker" and question.item:
             writer.add(MakerSeen(), question.item, turn.actor)
         writer.add(TurnBegun(turn), question.item, turn.actor)
+        before = tokens_of(writer.ledger, question.session)
     request = Request(
         question.prompt,
         question.folder or question.worktree.top,
-        _environment(project.environment, turn, depth + 1),
+        _environment(project.environment, turn, depth + 1) | dict(question.variables),
         question.role != "maker",
         agent.timeout,
         project.here.store,
@@ -99,14 +110,41 @@ def take_turn(
         question.schema,
         cancel,
         live,
+        question.history,
     )
     began = time.monotonic()
     answer = transports.ask(agent, request)
-    turn = _ended(
-        project, evolve(turn, seconds=round(time.monotonic() - began, 3)), question, answer
-    )
-    with project.log.write() as writer:
-        return evolve(turn, seq=writer.add(TurnEnded(turn), question.item, turn.actor).seq)
+    if answer.cumulative and answer.session == question.session:
+        answer = evolve(
+            answer,
+            input_tokens=max(answer.input_tokens - before.input_tokens, 0),
+            output_tokens=max(answer.output_tokens - before.output_tokens, 0),
+        )
+    turn = evolve(turn, seconds=round(time.monotonic() - began, 3))
+    return _logged(project, _ended(project, turn, question, answer), question)
+
+
+def inject_turn(
+    project: Project,
+    actor: Actor,
+    question: Question,
+    text: str,
+    provenance: str = "",
+    awaiting: Turn | None = None,
+) -> Turn:
+    """Log an answer that someone brought by hand. It is judged like any other, by its outcome.
+
+    With `awaiting`, it ends the turn that handed the prompt out, and is bound to that turn's tree.
+    """
+    turn = awaiting or _begun(project, actor, question)
+    sessions = tuple(dict.fromkeys([*turn.actor.sessions, *project.sessions]))
+    actor = evolve(turn.actor, sessions=sessions)
+    turn = evolve(turn, actor=actor, origin="injected", provenance=scrub(provenance))
+    answer = Answer("answered", text) if text.strip() else Answer("failed", detail="it is empty")
+    if question.role == "maker" and question.item:
+        with project.log.write() as writer:
+            writer.add(MakerSeen(), question.item, actor)
+    return _logged(project, _ended(project, turn, question, answer), question)
 
 
 def answer_of(project: Project, turn: Turn) -> str:
@@ -124,19 +162,29 @@ def keep_text(project: Project, text: str) -> tuple[str, str]:
         return canonical.sha256(whole), project.log.blobs.put(kept)
 
 
-def _begun(project: Project, config: Config, agent: Agent, question: Question) -> Turn:
+def _logged(project: Project, turn: Turn, question: Question) -> Turn:
+    with project.log.write() as writer:
+        return evolve(turn, seq=writer.add(TurnEnded(turn), question.item, turn.actor).seq)
+
+
+def _tree(question: Question) -> str:
+    return snapshot(question.worktree).tree if question.bound else ""
+
+
+def _begun(project: Project, actor: Actor, question: Question) -> Turn:
     name = os.urandom(8).hex()
     return Turn(
         name,
         question.owner,
         question.step,
-        agent.actor(config, question.lane, (f"hpp:{name}",)),
+        evolve(actor, sessions=(f"hpp:{name}",)),
         question.role,
         "run",
         *keep_text(project, question.prompt),
-        snapshot(question.worktree).tree,
+        question.tree or _tree(question),
         question.saw,
-        project.environment.get("HPP_TURN", ""),
+        question.parent or project.environment.get("HPP_TURN", ""),
+        worktree=question.worktree.name,
     )
 
 
@@ -168,7 +216,7 @@ def _ended(project: Project, turn: Turn, question: Question, answer: Answer) -> 
         detail=scrub(answer.detail),
         answer_sha256=digest,
         answer_blob=blob,
-        tree_after=snapshot(question.worktree).tree,
+        tree_after=_tree(question),
         model_served=answer.model_served,
         session=answer.session,
         input_tokens=answer.input_tokens,

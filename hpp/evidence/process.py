@@ -38,23 +38,25 @@ def run(
     cwd: str,
     env: Mapping[str, str],
     timeout: float,
-    stdin: bytes = b"",
+    stdin: bytes | socket.socket = b"",
     on_output: Sink,
     on_error: Sink | None = None,
     cancel: threading.Event | None = None,
 ) -> Ended:
     """Run a program, and return when it and every process that it started have ended.
 
+    A socket as `stdin` lets the caller go on talking to the program from another thread.
     With no `on_error`, stderr is merged into stdout. In the main thread, SIGINT, SIGTERM and
     SIGHUP set `cancel`; to have them stop runs in other threads, see `cancel_on_signals`.
     """
     began = time.monotonic()
     mark = f"HPP_RUN_{os.urandom(8).hex()}"
+    unsent, source = (stdin, subprocess.PIPE) if isinstance(stdin, bytes) else (b"", stdin.fileno())
     with cancel_on_signals(cancel or threading.Event()) as stop:
         try:
             program = _locate(argv, cwd, env)
             order = (program, list(argv), {**env, mark: "1"}, timeout, mark, _import_path())
-            child, line = _start_supervisor(cwd, merged=on_error is None)
+            child, line = _start_supervisor(cwd, source, merged=on_error is None)
         except (OSError, ValueError) as error:
             return Ended("could-not-start", None, str(error), time.monotonic() - began)
         # The line closes first, so an error in a sink ends the run before we wait for it.
@@ -65,7 +67,7 @@ def run(
             if not stop.is_set():
                 with suppress(ConnectionError):
                     line.sendall(marshal.dumps(order))
-                answer = _relay(line, pipes, child.stdin, memoryview(stdin), stop)
+                answer = _relay(line, pipes, child.stdin, memoryview(unsent), stop)
                 if not answer:
                     _end_strays(mark, child.pid)
     seconds = time.monotonic() - began
@@ -115,7 +117,9 @@ def _import_path() -> list[str]:
     return [*filter(os.path.isabs, map(str, sys.path)), package_parent]
 
 
-def _start_supervisor(cwd: str, merged: bool) -> tuple[subprocess.Popen[bytes], socket.socket]:
+def _start_supervisor(
+    cwd: str, stdin: int, merged: bool
+) -> tuple[subprocess.Popen[bytes], socket.socket]:
     ours, theirs = socket.socketpair()
     with theirs:
         try:
@@ -123,7 +127,7 @@ def _start_supervisor(cwd: str, merged: bool) -> tuple[subprocess.Popen[bytes], 
                 [sys.executable, "-I", "-S", supervisor.__file__, str(theirs.fileno())],
                 bufsize=0,
                 cwd=cwd,
-                stdin=subprocess.PIPE,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merged else subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
@@ -142,10 +146,10 @@ def _relay(
     stop: threading.Event,
 ) -> str:
     """Move input and output until the supervisor answers. The answer is empty if it died."""
-    assert stdin
-    os.set_blocking(stdin.fileno(), False)
     with selectors.PollSelector() as selector:
-        selector.register(stdin, selectors.EVENT_WRITE)
+        if stdin:
+            os.set_blocking(stdin.fileno(), False)
+            selector.register(stdin, selectors.EVENT_WRITE)
         for descriptor in (*pipes, line.fileno()):
             selector.register(descriptor, selectors.EVENT_READ)
         answer = None
@@ -153,7 +157,7 @@ def _relay(
             # After the answer one more pass, which does not wait, takes what the pipes still hold.
             last = answer
             for key, _ in selector.select(_CANCEL_POLL_SECONDS if last is None else 0):
-                if key.fileobj is stdin:
+                if stdin and key.fileobj is stdin:
                     if not (unsent := _feed(key.fd, unsent)):
                         selector.unregister(stdin)
                         stdin.close()

@@ -51,6 +51,10 @@ class Turn(Record):
     seconds: float = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    # The name of the worktree that `tree` is of.
+    worktree: str = ""
+    # Where an injected answer came from.
+    provenance: str = ""
     # The event that last recorded it.
     seq: int = 0
 
@@ -68,6 +72,60 @@ class Turn(Record):
 
 
 @frozen
+class SessionTokens(Record):
+    """What a host's session has used so far. Some hosts report only that after a resume."""
+
+    session: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.session
+
+
+@frozen
+class Conversation(Record):
+    """A named session with one agent in one folder. Its history is the turns that it owns."""
+
+    name: str
+    agent: str
+    folder: str
+    mode: str = ""
+    closed: bool = False
+    # The turn that someone last asked to stop.
+    cancelled: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+    @property
+    def owner(self) -> str:
+        return f"session {self.name}"
+
+
+@frozen
+class Program:
+    path: str = ""
+    sha256: str = ""
+    version: str = ""
+
+
+@frozen
+class AgentProbe(Record):
+    agent: str
+    status: Literal["authenticated", "login-needed", "missing", "timeout", "failed"]
+    detail: str
+    program: Program
+    time: str = ""
+
+    @property
+    def key(self) -> str:
+        return self.agent
+
+
+@frozen
 class TurnBegun(SideEvent):
     turn: Turn
 
@@ -77,4 +135,29 @@ class TurnBegun(SideEvent):
 
 @frozen
 class TurnEnded(TurnBegun):
-    pass
+    def fold(self, ledger: Ledger, entry: Entry) -> None:
+        super().fold(ledger, entry)
+        if session := self.turn.session:
+            before = tokens_of(ledger, session)
+            read = before.input_tokens + self.turn.input_tokens
+            ledger.put(SessionTokens(session, read, before.output_tokens + self.turn.output_tokens))
+
+
+@frozen
+class ConversationChanged(SideEvent):
+    conversation: Conversation
+
+    def fold(self, ledger: Ledger, entry: Entry) -> None:
+        ledger.put(self.conversation)
+
+
+@frozen
+class AgentProbed(SideEvent):
+    probe: AgentProbe
+
+    def fold(self, ledger: Ledger, entry: Entry) -> None:
+        ledger.put(evolve(self.probe, time=entry.time))
+
+
+def tokens_of(ledger: Ledger, session: str) -> SessionTokens:
+    return ledger.get(SessionTokens, session) or SessionTokens(session)
