@@ -20,6 +20,7 @@ COMMANDS = {
     "benchmark": ("benchmark", "Prove that every guard of this installation works", True),
     "doctor": ("doctor", "Check the installation and the repository", True),
     "attest": ("attest", "Write out and check signed approvals", False),
+    "team": ("team", "Share one log through a git remote", False),
     "config": ("init", "Put a changed hpp.toml in force", False),
     "agent": ("agent", "List, probe and ask the declared agents", False),
     "route": ("agent", "Pick an agent for a task, and say why", False),

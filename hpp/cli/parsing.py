@@ -85,14 +85,9 @@ def positive(word: str) -> int:
 
 
 def moment(word: str) -> float:
-    """Seconds since the epoch, from that number or from an ISO 8601 time, UTC unless it says."""
-    from datetime import UTC, datetime
+    from hpp.formats import times
 
     try:
-        if word.replace(".", "", 1).isdecimal():
-            return datetime.fromtimestamp(float(word), UTC).timestamp()
-        when = datetime.fromisoformat(word.strip().upper())
-    except (ValueError, OverflowError):
-        message = f"{word!r} is not a time like 2030-01-31T12:00:00Z"
-        raise argparse.ArgumentTypeError(message) from None
-    return (when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp()
+        return times.seconds(word)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error

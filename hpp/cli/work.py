@@ -166,9 +166,11 @@ def _coverage(given: Arguments) -> Reply:
 
 
 def _mermaid(labels: dict[str, str], depends_on: dict[str, list[str]]) -> str:
-    # Nodes are numbered, because an id such as `end` is a keyword to Mermaid.
-    node = {name: f"n{number}" for number, name in enumerate(labels, 1)}
-    rows = [f'  {node[name]}["{text.mermaid(label)}"]' for name, label in labels.items()]
+    from hpp.instruments import diagram
+
+    drawing = diagram.Drawing("work")
+    nodes = {name: drawing.node("item", name, label) for name, label in labels.items()}
     for name, needs in depends_on.items():
-        rows += [f"  {node[need]} --> {node[name]}" for need in needs if need in node]
-    return "\n".join(["flowchart LR", *rows])
+        for need in filter(nodes.__contains__, needs):
+            drawing.edge(nodes[need], nodes[name])
+    return diagram.mermaid(drawing.graph())

@@ -1,0 +1,87 @@
+import json
+
+from hpp.app import maps
+from hpp.app.project import Project
+from hpp.cli import instruments, quantities
+from hpp.cli.parsing import Arguments, Parser, moment
+from hpp.cli.replies import Reply
+from hpp.instruments import diagram
+from hpp.protocol.leases import SKEW_TOLERANCE
+
+
+def define_graph(parser: Parser) -> None:
+    _view_options(parser.runs(_graph, "hpp graph --view evidence --item cart --format mermaid"))
+    parser.add_argument("--view", type=str.lower, choices=maps.VIEWS, default=maps.VIEWS[0])
+    parser.set_defaults(events=None)
+
+
+def define_map(parser: Parser) -> None:
+    summary = "Lanes, their liveness, their territories and their collisions"
+    lane = _options(parser.command("lane", summary, _lane, "hpp map lane --format mermaid"))
+    lane.add_argument("file", nargs="?", metavar="FILE", help="lanes, in place of the log's")
+    for flag in ("--suspect-after", "--dead-after"):
+        lane.add_argument(flag, type=quantities.seconds, metavar="SECONDS")
+
+    summary = "Whether each signal is healthy, stale, skew or unknown. Probes nothing"
+    monitor = _options(parser.command("monitor", summary, _monitor, "hpp map monitor"))
+    monitor.add_argument("file", nargs="?", metavar="FILE", help="monitors, in place of the log's")
+    monitor.add_argument(
+        "--skew-tolerance", type=quantities.seconds, default=SKEW_TOLERANCE, metavar="SECONDS"
+    )
+
+    summary = "Who made, checked and approved what"
+    agent = _view_options(parser.command("agent", summary, _graph, "hpp map agent"))
+    agent.add_argument("--events", metavar="FILE", help="draw a House Party Protocol log")
+    agent.set_defaults(view="agent")
+
+    example = "hpp map context --item cart --budget 4000"
+    context = parser.command("context", "Which blocks fit into a budget", _context, example)
+    instruments.context_options(_options(context))
+
+
+def _options(parser: Parser) -> Parser:
+    parser.add_argument("--format", type=str.lower, choices=("json", "mermaid"), default="json")
+    parser.add_argument("--now", type=moment, metavar="TIME", help="judge liveness as of this time")
+    return parser
+
+
+def _view_options(parser: Parser) -> Parser:
+    parser.add_argument("--item", metavar="ID", help="draw only this item")
+    parser.add_argument("--manifest", metavar="FILE", help="draw a House Party Protocol manifest")
+    return _options(parser)
+
+
+def _graph(given: Arguments) -> Reply:
+    if given.manifest is None and given.events is None:
+        with Project() as project:
+            return _drawn(maps.graph(project, given.view, item=given.item, now=given.now), given)
+    if given.item is not None:
+        given.parser.error("--item picks from the log, and cannot go with a file")
+    found = maps.graph_of_files(given.view, manifest=given.manifest, events=given.events)
+    return _drawn(found, given)
+
+
+def _lane(given: Arguments) -> Reply:
+    clock = {name: getattr(given, name) for name in ("now", "suspect_after", "dead_after")}
+    if given.file is not None:
+        return _drawn(maps.map_lanes_of_file(given.file, **clock), given)
+    with Project() as project:
+        return _drawn(maps.map_lanes(project, **clock), given)
+
+
+def _monitor(given: Arguments) -> Reply:
+    clock = {"now": given.now, "skew_tolerance": given.skew_tolerance}
+    if given.file is not None:
+        return _drawn(maps.map_monitors_of_file(given.file, **clock), given)
+    with Project() as project:
+        return _drawn(maps.map_monitors(project, **clock), given)
+
+
+def _context(given: Arguments) -> Reply:
+    return _drawn(maps.map_context(instruments.compiled(given)), given)
+
+
+def _drawn(graph: diagram.Graph, given: Arguments) -> Reply:
+    if given.format == "mermaid":
+        return Reply(graph, lambda: diagram.mermaid(graph))
+    return Reply(graph, lambda: json.dumps(graph, indent=2))

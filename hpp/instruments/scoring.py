@@ -1,0 +1,106 @@
+"""What the retrieval and decision evals share: rows of cases, a gate, and a JUnit report."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypedDict, TypeVar
+
+from hpp.errors import Refusal, Unmet, refuse
+from hpp.instruments import evals
+from hpp.protocol.canonical import digest
+from hpp.secrets import scrub
+
+T = TypeVar("T")
+
+
+class CaseResult(TypedDict):
+    id: str
+    status: evals.Status
+    detail: str
+    measured: dict[str, Any] | None
+
+
+class Scored(TypedDict):
+    suite_sha256: str
+    cases: list[CaseResult]
+    metrics: dict[str, Any]
+    instrument_failures: int
+    passed: bool
+    unmet: list[dict[str, str]]
+
+
+def asked(
+    command: Sequence[str], request: object, timeout: float, read: Callable[[Any, str], T]
+) -> T:
+    """A command's answer. One that `read` refuses has measured nothing."""
+    try:
+        return read(evals.ask(command, request, timeout=timeout), "its answer")
+    except Refusal as refusal:
+        raise evals.InstrumentFailure(scrub(str(refusal))) from refusal
+
+
+def results(ids: Iterable[str], runs: Iterable[Sequence[evals.Outcome]]) -> list[CaseResult]:
+    return [
+        {"id": name, "status": run.status, "detail": run.detail, "measured": run.value}
+        for name, (run,) in zip(ids, runs, strict=True)
+    ]
+
+
+def measured(cases: Iterable[CaseResult]) -> list[dict[str, Any]]:
+    return [case["measured"] for case in cases if case["measured"] is not None]
+
+
+def scored(
+    suite: object,
+    cases: list[CaseResult],
+    metrics: dict[str, Any],
+    shortfalls: Iterable[tuple[str, str]],
+    max_failures: int,
+    rerun: str,
+) -> Scored:
+    """`shortfalls` are the code and message of each threshold that was missed."""
+    failures = len(cases) - len(measured(cases))
+    missed = list(shortfalls)
+    if failures == len(cases):
+        missed = [("nothing-measured", "no case could be measured")]
+    elif failures > max_failures:
+        message = f"{failures} of {len(cases)} cases could not be measured, and {max_failures} may"
+        missed.append(("instrument-failures", message))
+    return {
+        "suite_sha256": digest(suite),
+        "cases": cases,
+        "metrics": metrics,
+        "instrument_failures": failures,
+        "passed": not missed,
+        "unmet": [Unmet(code, message, rerun)._asdict() for code, message in missed],
+    }
+
+
+def write_junit(path: str, name: str, result: Scored) -> None:
+    """One test for each case.
+
+    A failed test fails a check whatever its exit code. So a miss that the thresholds allow is
+    written as skipped, as an expected failure is, and never as passed.
+    """
+    from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+    suite: Any = TestSuite(name)
+    for case in result["cases"]:
+        test: Any = TestCase(_xml(case["id"]), name)
+        if case["status"] != "pass":
+            kind = Skipped if result["passed"] else Failure if case["status"] == "fail" else Error
+            test.result = [kind(_xml(case["detail"]))]
+        suite.append(test)
+    report: Any = JUnitXml()
+    report.add_testsuite(suite)
+    report.update_statistics()
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(report.tostring())
+    except OSError as error:
+        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls") from error
+
+
+def _xml(words: str) -> str:
+    """XML cannot hold every character, even as a reference."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words)
