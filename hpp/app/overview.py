@@ -103,14 +103,14 @@ def collisions(live: list[Standing]) -> Iterator[Collision]:
     for path, items in by_path.items():
         for place, one in enumerate(items):
             for other in items[place + 1 :]:
-                if one.holder and other.holder and _side_by_side(one, other):
+                if one.holder and other.holder and side_by_side(one, other):
                     lanes = [one.holder.lane, other.holder.lane]
                     empty: Collision = {"items": [one.id, other.id], "lanes": lanes, "paths": []}
                     found.setdefault((one.id, other.id), empty)["paths"].append(path)
     yield from found.values()
 
 
-def _side_by_side(one: Item, other: Item) -> bool:
+def side_by_side(one: Item, other: Item) -> bool:
     rivals = one.contest and one.contest == other.contest
     in_turn = one.id in other.spec.depends_on or other.id in one.spec.depends_on
     same_lane = one.holder and other.holder and one.holder.lane == other.holder.lane

@@ -4,12 +4,18 @@ import os
 import sys
 
 _REMEMBERED = ("status", "resume")
+_BEFORE_EVERY_TOOL = ("hook", "policy")
 
 
 def main() -> int:
     argv = sys.argv[1:]
     if argv and argv[0] in _REMEMBERED:
         _answer_from_memory(argv)
+    if argv and argv[0] in _BEFORE_EVERY_TOOL:
+        from hpp.cli.quick import answer
+
+        if (code := answer(argv)) is not None:
+            os._exit(code)
     from hpp.cli.dispatch import dispatch
 
     return dispatch(argv)

@@ -23,6 +23,9 @@ class Decision:
         self.reason = reason
         self.instead = instead
 
+    def __str__(self) -> str:
+        return f"{self.action} {self.rule}: {self.reason} {self.instead}".rstrip()
+
     def __repr__(self) -> str:
         return f"Decision({self.action!r}, {self.rule!r}, {self.reason!r}, {self.instead!r})"
 

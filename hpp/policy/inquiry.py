@@ -22,6 +22,9 @@ class Inquiry:
         self.branch = setting.branch
         self.files: dict[str, str] = {}
         self.folders: set[str] = set()
+        # Each simple command that would run, and each path that would be written or removed.
+        self.calls: list[list[str]] = []
+        self.changes: dict[str, None] = {}
         self.git_config: dict[str, str] = {}
         self.depth = 0
         self._steps = _STEPS
@@ -46,5 +49,7 @@ class Inquiry:
     def touch(self, path: str, access: str) -> None:
         """Judge an access to an absolute path: read, search, write or remove."""
         self.spend(1 + path.count("/") // 8)
+        if access in ("write", "remove"):
+            self.changes[path] = None
         for rule in self.places.rules(path, access):
             self.report(rule, path)

@@ -11,13 +11,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-__all__ = ["Decision", "Setting", "judge", "judge_path"]
+__all__ = ["Decision", "Setting", "examine", "judge", "judge_path"]
 
 _MOST_BYTES = 1024 * 1024
 
 
 def judge(command: str, setting: Setting) -> Decision:
     """The strictest finding about a shell command. ALLOW does not prove that it is harmless."""
+    return examine(command, setting).decision
+
+
+def examine(command: str, setting: Setting) -> Inquiry:
+    """The decision, with what the command was seen to run and to write."""
     from hpp.policy.shell import Shell
 
     inquiry = Inquiry(setting)
@@ -31,10 +36,10 @@ def judge(command: str, setting: Setting) -> Decision:
         inquiry.report(unreadable.args[0])
     except RecursionError:
         inquiry.report("too-complex")
-    return inquiry.decision
+    return inquiry
 
 
-def judge_path(path: str, access: Literal["read", "write"], setting: Setting) -> Decision:
+def judge_path(path: str, access: Literal["read", "search", "write"], setting: Setting) -> Decision:
     """The same path rules, for a host's file tools."""
     inquiry = Inquiry(setting)
     if path.startswith("~/"):

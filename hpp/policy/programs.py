@@ -27,6 +27,7 @@ def program_name(word: str) -> str:
 def run(argv: list[str], shell: Shell, stdin: str) -> str:
     name = program_name(argv[0])
     shell.inquiry.spend(len(argv) // 8)
+    shell.inquiry.calls.append([name, *argv[1:]])
     if shell.inquiry.setting.additions.get("rules"):
         from hpp.policy.additions import matching
 
