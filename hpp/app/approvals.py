@@ -22,8 +22,8 @@ from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import STARTED, Item
 from hpp.protocol.standing import under_way, unmet_up_to
-from hpp.protocol.statement import Approved, payload_of
-from hpp.repo import history
+from hpp.protocol.statement import Approved, Authority, payload_of
+from hpp.repo import history, refs
 from hpp.secrets import scrub
 from hpp.store.writer import timestamp
 
@@ -59,10 +59,7 @@ def approve(
         chosen = [assessor.facts(ledger, each) for each in _chosen(assessor, ledger, items, review)]
         require(unmet for facts in chosen for unmet in _unmet(facts, review, overrule))
         require_approvers(config)
-        shown = [
-            dossier(assessor, ledger, facts, with_diff=review or not gates.valid_passes(facts))
-            for facts in chosen
-        ]
+        shown = [_shown(assessor, ledger, facts, review) for facts in chosen]
         configs = [_brought_rules(project, facts) for facts in chosen]
     if confirm and not confirm(shown):
         raise refuse("declined", "nothing was signed", " ".join(["hpp approve", *items]))
@@ -80,6 +77,8 @@ def approve(
             predicate = _predicate(facts, seen, approver, review, overrule, repository, head)
             sealed = envelope.seal(payload_of(evolve(predicate, config=brought)), private)
             writer.add(HumanApproved(sealed), facts.item.id)
+            if seen["base"]:  # A rebase may leave nothing else that keeps it for other clones.
+                refs.protect(project.here, f"approved/{facts.item.id}", seen["base"])
     after = Assessor(project)
     with project.log.read() as ledger:
         signed = [describe(after, ledger, item_named(ledger, each["id"])) for each in shown]
@@ -122,7 +121,21 @@ def _brought_rules(project: Project, facts: Facts) -> str:
     if not facts.bytes or FILE not in facts.bytes.paths:
         return ""
     brought = rules.in_tree(project.here, facts.bytes.change.tree)
-    return canonical.digest(evolve(brought, approvers=facts.config.approvers)) if brought else ""
+    return canonical.digest(Authority.of(facts.config).over(brought)) if brought else ""
+
+
+def _shown(assessor: Assessor, ledger: Ledger, facts: Facts, review: bool) -> Dossier:
+    shown = dossier(assessor, ledger, facts, with_diff=review or not gates.valid_passes(facts))
+    if FILE in shown["paths"]:
+        here = assessor.project.here
+        old, new = (Authority.of(rules.readable_in(here, shown[end])) for end in ("base", "tree"))
+        if new not in (old, Authority.of(facts.config)):
+            message = (
+                f"{FILE} changes who may sign. Approving does not put that in force, and a range"
+                " check refuses it: that takes `hpp config adopt`"
+            )
+            shown["warnings"].append({"code": "approvers-changed", "message": message})
+    return shown
 
 
 def _predicate(

@@ -2,17 +2,20 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypedDict
 
 from hpp import text
 from hpp.app.project import Project
-from hpp.attest.envelope import unseal
-from hpp.errors import Unmet, refuse, require
+from hpp.attest.envelope import claim_of, unseal
+from hpp.errors import Refusal, Unmet, refuse, require
 from hpp.formats import documents
 from hpp.protocol.config import Config
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Approval, Item, Rules
 from hpp.protocol.statement import Approved, Envelope, predicate_in
+from hpp.protocol.work import Change
 from hpp.repo import history, objects, refs
 from hpp.repo.git import git_text, start
 from hpp.repo.snapshot import locally_hidden, snapshot
@@ -39,6 +42,9 @@ class Attested(TypedDict):
     change: str
     # True when the tree is the signed change carried over to a newer base.
     carried: bool
+    approvers: list[str]
+    # True when it holds by the approvers and rules of its time, and not by today's.
+    former: bool
 
 
 class PublicKey(TypedDict):
@@ -55,8 +61,27 @@ def envelope_of(project: Project, ledger: "Index", approval: Approval) -> Envelo
     return event.envelope
 
 
+def closing_approvals(project: Project, item: Item) -> list[Approval]:
+    """The approval on which an item was verified, last, after others of the same change."""
+    closing, final = next(a for a in item.approvals if a.seq == item.closed_with), item.pinned
+    assert final
+    others = [
+        each
+        for each in item.approvals
+        if each is not closing and each.spec == closing.spec
+        if _is_same(project, each.change, final)
+    ]
+    return [*others, closing]
+
+
+def _is_same(project: Project, signed: Change, change: Change) -> bool:
+    return (
+        signed == change or history.carried_tree(project.here, signed, change.base) == change.tree
+    )
+
+
 def create_attestation(project: Project, item: str | None, output: str) -> Created:
-    """Write out the signed approval that holds for the item. Nothing new is signed."""
+    """Write out the approvals that hold for the item, one envelope a line. Nothing is signed."""
     from shlex import quote
 
     from hpp.app.assessor import Assessor
@@ -66,17 +91,19 @@ def create_attestation(project: Project, item: str | None, output: str) -> Creat
     with project.log.read() as ledger:
         found = project.item(ledger, item)
         if found.verified:
-            approval = next(each for each in found.approvals if each.seq == found.closed_with)
+            approvals = closing_approvals(project, found)
         else:
             facts = Assessor(project).facts(ledger, found)
             require(unmet_up_to(facts, "approved"))
-            approval = gates.valid_approvals(facts)[-1]
+            approvals = gates.valid_approvals(facts)
             _require_outside(found, facts.bytes.folder if facts.bytes else None, output)
-        sealed = envelope_of(project, ledger, approval)
+        approval, last_by_key = approvals[-1], {each.public_key: each for each in approvals}
+        newest_first = sorted(last_by_key.values(), key=lambda each: -each.seq)
+        sealed = [envelope_of(project, ledger, each) for each in newest_first]
     try:
         os.makedirs(os.path.dirname(os.path.abspath(output)), exist_ok=True)
         with open(output, "w", encoding="ascii") as file:
-            file.write(json.dumps(sealed) + "\n")
+            file.writelines(json.dumps(each) + "\n" for each in sealed)
     except OSError as error:
         raise refuse("bad-file", f"cannot write {output}: {error.strerror}", "ls -l") from error
     return {
@@ -105,10 +132,14 @@ def verify_attestation(project: Project, path: str, *, rev: str | None = None) -
     It needs no log. It does not run the checks, and cannot see files that .gitignore hides.
     """
     here = project.here
-    sealed = documents.parse(documents.read_text(path), "json", path)
+    sealed = _envelopes(path)
     with project.log.read() as ledger:
-        approver, payload = unseal(sealed, _config(project, ledger).approvers)
-        signed = predicate_in(payload, Approved)
+        try:
+            former, (signed, names) = False, _signers(project, sealed, _config(project, ledger))
+        except Refusal:
+            if not (earlier := _of_its_time(project, ledger, sealed, rev)):
+                raise
+            former, (signed, names) = True, earlier
         tree, unmet = _tree_of(project, rev, signed)
         paths = _differences(project, signed, tree, None if rev else path)
         carried = bool(paths) and _carries(project, ledger, signed, tree)
@@ -122,12 +153,96 @@ def verify_attestation(project: Project, path: str, *, rev: str | None = None) -
     return {
         "valid": True,
         "id": signed.item,
-        "approver": approver,
+        "approver": names[0],
         "predicate_type": Approved.TYPE,
         "tree": signed.change.tree,
         "change": signed.change.digest,
         "carried": carried,
+        "approvers": names,
+        "former": former,
     }
+
+
+def _envelopes(path: str) -> list[Envelope]:
+    """One envelope, laid out in any way, or several with a line each."""
+    content = documents.read_text(path)
+    rows = [row.strip() for row in content.splitlines() if row.strip()]
+    several = rows and all(row[0] + row[-1] == "{}" for row in rows)
+    return [documents.parse(each, "json", path) for each in (rows if several else [content])]
+
+
+def _signers(
+    project: Project, sealed: list[Envelope], config: Config
+) -> tuple[Approved, list[str]]:
+    """The first statement that an approver signed, and all who signed that same change."""
+    opened, refusals = [], []
+    for envelope in sealed:
+        try:
+            name, payload = unseal(envelope, config.approvers)
+            opened.append((name, predicate_in(payload, Approved)))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if not opened:
+        raise refusals[0]
+    signed = opened[0][1]
+    names = [name for name, each in opened if _is_same(project, each.change, signed.change)]
+    if config.require.signers:
+        from hpp.protocol.gates import enough_signers
+
+        paths, keys = _signed_paths(project, signed), {config.approvers[name] for name in names}
+        require(enough_signers(config, paths, keys, f"hpp approve {signed.item}"))
+    return signed, list(dict.fromkeys(names))
+
+
+def _signed_paths(project: Project, signed: Approved) -> list[str]:
+    here, change = project.here, signed.change
+    if not all(objects.exists(here, each) for each in (change.base, change.tree) if each):
+        message = "the rules depend on the changed paths, and the signed commits are not here"
+        raise refuse("not-fetched", message, "hpp attest fetch")
+    return [entry.path for entry in objects.changes(here, change.base, change.tree)]
+
+
+def _of_its_time(
+    project: Project, ledger: "Index", sealed: list[Envelope], rev: str | None
+) -> tuple[Approved, list[str]] | None:
+    """A statement's own time proves nothing, so the log or the target branch must vouch for it."""
+    for config in _rules_of_its_time(project, ledger, sealed, rev):
+        with suppress(Refusal):
+            return _signers(project, sealed, config)
+    return None
+
+
+def _rules_of_its_time(
+    project: Project, ledger: "Index", sealed: list[Envelope], rev: str | None
+) -> Iterator[Config]:
+    from hpp.app import rules
+
+    here = project.here
+    if not (claimed := claim_of(sealed[0])):
+        return
+    if (item := ledger.get(Item, claimed.item)) and item.verified:
+        closing = closing_approvals(project, item)
+        recorded = [envelope_of(project, ledger, each) for each in closing]
+        if all(each in recorded for each in sealed):
+            yield Config(approvers={each.approver: each.public_key for each in closing})
+    if not rev or (claimed.change.base and not refs.resolve(here, claimed.change.base)):
+        return
+    for tip in refs.targets(here, _config(project, ledger).target).values():
+        before = _before_arrival(project, claimed.change, tip)
+        if before and (config := rules.readable_in(here, before)):
+            yield config
+
+
+def _before_arrival(project: Project, change: Change, tip: str) -> str | None:
+    """Where the target branch stood just before it took in a commit with the signed tree."""
+    commits = {each.id: each for each in history.commits(project.here, tip, change.base)}
+    found, commit = None, commits.get(tip)
+    while commit and commit.parents:
+        merged = [commits[each].tree for each in commit.parents[1:] if each in commits]
+        if change.tree in (commit.tree, *merged):
+            found = commit.parents[0]
+        commit = commits.get(commit.parents[0])
+    return found
 
 
 def public_key(project: Project, approver: str | None = None) -> PublicKey:

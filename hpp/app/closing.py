@@ -1,7 +1,5 @@
 """The last gate: from approved bytes to a verified commit."""
 
-from attrs import evolve
-
 from hpp.app import rules
 from hpp.app.assessor import Assessor
 from hpp.app.attestations import envelope_of
@@ -14,6 +12,7 @@ from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Approval
 from hpp.protocol.standing import unmet_up_to
+from hpp.protocol.statement import Authority
 from hpp.repo import history, objects, refs
 from hpp.store.writer import Writer
 
@@ -53,6 +52,6 @@ def _adopt_brought_rules(
 ) -> None:
     if approval.config and facts.bytes:
         brought = rules.in_tree(project.here, facts.bytes.commit)
-        config = brought and evolve(brought, approvers=facts.config.approvers)
+        config = brought and Authority.of(facts.config).over(brought)
         if config and config != facts.config and canonical.digest(config) == approval.config:
             writer.add(events.ConfigAdopted(config), facts.item.id, project.caller())

@@ -34,8 +34,28 @@ def in_folder(top: str) -> Config | None:
 
 
 def in_tree(worktree: Worktree, treeish: str) -> Config | None:
-    content, source = objects.read(worktree, treeish, FILE), f"{treeish[:12]}:{FILE}"
-    return None if content is None else config_file.parse(documents.decode(content, source), source)
+    content = objects.read(worktree, treeish, FILE)
+    return None if content is None else parsed(content, f"{treeish[:12]}:{FILE}")
+
+
+def readable_in(worktree: Worktree, treeish: str) -> Config | None:
+    """For history, where a broken file is no rules at all."""
+    try:
+        return in_tree(worktree, treeish)
+    except Refusal:
+        return None
+
+
+def parsed(content: bytes, source: str) -> Config:
+    return config_file.parse(documents.decode(content, source), source)
+
+
+def content_in(top: str) -> bytes:
+    """The working file's very bytes, for signing. Refuses one that is missing or broken."""
+    if not in_folder(top):
+        raise refuse("not-initialised", f"there is no {FILE} here", "hpp init --apply")
+    with open(f"{top}/{FILE}", "rb") as file:
+        return file.read()
 
 
 def on_target(here: Worktree) -> Config | None:
@@ -115,24 +135,24 @@ def adopt(
     passphrase: Callable[[str], str] | None = None,
 ) -> Adoption:
     """Put this worktree's hpp.toml in force. Once there are approvers, one of them must sign."""
+    from hpp.app.amendments import Amendment
     from hpp.app.signing import signing_key
     from hpp.attest import envelope
 
     project.require_person("Adopting rules", "hpp config adopt")
-    if not (wanted := in_folder(project.here.top)):
-        raise refuse("not-initialised", f"there is no {FILE} here", "hpp init --apply")
-    with project.log.write() as writer:
-        rules = writer.ledger.get(Rules)
-        before = rules.config if rules else Config()
-        if not before.approvers and (trusted := first_use(project, wanted)) != wanted:
-            writer.add(ConfigAdopted(trusted))
-            rules, before = writer.ledger.get(Rules), trusted
-    changes = differences(before, wanted)
+    content = content_in(project.here.top)
+    wanted = parsed(content, FILE)
+    rules = _rules_to_replace(project, wanted)
+    before = rules.config if rules else Config()
     if rules and before == wanted:
         return {"adopted": False, "changes": [], "signed_by": None, "next": "hpp status"}
     if before.approvers and not wanted.approvers:
         message = f"{FILE} has no approver left, and the next rules would need no signature"
         raise refuse("no-approvers", message, "hpp doctor")
+    amendment = Amendment(project.here, content, before, whole=False)
+    # The signature also covers the change from the committed file, which may say something else.
+    committed = differences(amendment.old or before, wanted)
+    changes = list(dict.fromkeys(differences(before, wanted) + committed))
     if confirm and not confirm(changes):
         raise refuse("declined", "nothing was adopted", "hpp config adopt")
     signer = sealed = None
@@ -145,4 +165,18 @@ def adopt(
         if (now and now.adopted_in) != (rules and rules.adopted_in):
             raise refuse("rules-moved", "other rules were adopted meanwhile", "hpp config adopt")
         writer.add(ConfigAdopted(wanted, sealed))
+        if sealed:
+            amendment.sign(private)
     return {"adopted": True, "changes": changes, "signed_by": signer, "next": "hpp status"}
+
+
+def _rules_to_replace(project: Project, wanted: Config) -> Rules | None:
+    """A log with no approvers first takes those of the target branch."""
+    with project.log.write() as writer:
+        rules = writer.ledger.get(Rules)
+        if (
+            not (rules and rules.config.approvers)
+            and (first := first_use(project, wanted)) != wanted
+        ):
+            writer.add(ConfigAdopted(first))
+        return writer.ledger.get(Rules)

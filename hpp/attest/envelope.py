@@ -2,13 +2,16 @@
 
 import base64
 import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from hpp.errors import refuse
+from hpp.errors import Refusal, refuse
 from hpp.protocol import openssh
-from hpp.protocol.statement import Envelope
+from hpp.protocol.statement import Approved, Envelope, predicate_in
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
@@ -46,6 +49,29 @@ def unseal(envelope: Envelope, approvers: dict[str, str]) -> tuple[str, bytes]:
         "the signature is not by an enrolled approver, or what it signs was edited",
         "hpp approve",
     )
+
+
+def claim_of(envelope: Envelope) -> Approved | None:
+    """What an envelope says, unchecked: only good for finding the keys to check it with."""
+    try:
+        return predicate_in(_decode(envelope["payload"]), Approved)
+    except (Refusal, KeyError, TypeError, ValueError, RecursionError):
+        return None
+
+
+def signed_among(files: Iterable[bytes], keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+    """The key and the payload of each file that one of the public keys signed.
+
+    Anyone may have written the files, so each gets one try: its first signature, with the key
+    that it names.
+    """
+    by_id = {_key_id(line): line for line in keys}
+    for content in files:
+        with suppress(Refusal, ValueError, LookupError, TypeError, RecursionError):
+            envelope = json.loads(content)
+            first = envelope["signatures"][0]
+            line = by_id[first["keyid"]]
+            yield unseal({**envelope, "signatures": [first]}, {line: line})
 
 
 def _signed_bytes(payload: bytes) -> bytes:

@@ -3,11 +3,12 @@
 import json
 from typing import Any, Protocol, TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from hpp.errors import refuse
 from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
+from hpp.protocol.config import Config, Signers
 from hpp.protocol.work import Change, Origin
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -46,14 +47,13 @@ class Approved:
     config: str = ""
 
     def subjects(self) -> list[dict[str, object]]:
-        return [
-            {"name": "tree", "digest": {"gitTree": self.change.tree}},
-            {"name": "change", "digest": {"sha256": self.change.digest}},
-        ]
+        return _subjects(self.change)
 
 
 @frozen
 class Adopted:
+    """Puts rules in force in one log, at one place in it."""
+
     TYPE = "urn:hpp:adoption:v1"
 
     config: str
@@ -63,10 +63,49 @@ class Adopted:
         return [{"name": "config", "digest": {"sha256": self.config}}]
 
 
-P = TypeVar("P", Approved, Adopted)
+@frozen
+class Authority:
+    """The part of the rules that says who may sign. No approved item can change it."""
+
+    approvers: dict[str, str]
+    signers: tuple[Signers, ...] = ()
+
+    @staticmethod
+    def of(config: Config | None) -> "Authority":
+        return Authority(config.approvers, config.require.signers) if config else Authority({})
+
+    def over(self, config: Config) -> Config:
+        require = evolve(config.require, signers=self.signers)
+        return evolve(config, approvers=self.approvers, require=require)
 
 
-def payload_of(predicate: Approved | Adopted) -> bytes:
+@frozen
+class Amended:
+    """An adoption as other clones see it: a change to hpp.toml, and who may sign after it."""
+
+    TYPE = "urn:hpp:amendment:v1"
+
+    change: Change
+    repository: str
+    before: Authority
+    after: Authority
+    time: str
+
+    def subjects(self) -> list[dict[str, object]]:
+        return _subjects(self.change)
+
+
+def _subjects(change: Change) -> list[dict[str, object]]:
+    return [
+        {"name": "tree", "digest": {"gitTree": change.tree}},
+        {"name": "change", "digest": {"sha256": change.digest}},
+    ]
+
+
+P = TypeVar("P", Approved, Adopted, Amended)
+
+
+def payload_of(predicate: Approved | Adopted | Amended) -> bytes:
     return canonical.encode(
         {
             "_type": STATEMENT_TYPE,

@@ -1,0 +1,196 @@
+"""Signed statements on their way between clones."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
+
+from hpp.app.assessor import Assessor
+from hpp.app.attestations import closing_approvals, envelope_of
+from hpp.app.project import Project
+from hpp.attest import envelope
+from hpp.errors import Refusal
+from hpp.protocol import canonical, gates
+from hpp.protocol.records import LANDED, STARTED, VERIFIED, Approval, Item
+from hpp.protocol.statement import Amended, Approved, Envelope, predicate_in
+from hpp.protocol.work import Change
+from hpp.repo import objects, refs, remotes, shelves
+from hpp.repo.locate import Worktree
+from hpp.secrets import scrub
+
+if TYPE_CHECKING:
+    from hpp.store.index import Index
+
+# What the remotes are known to have.
+SHARED = "refs/hpp/attestations"
+# What was signed in this clone and has no place in its log: amendments and countersignatures.
+OWN = "refs/hpp/signed"
+
+_MOST_PUSHES = 30
+
+
+class Pushed(TypedDict):
+    remote: str
+    pushed: int
+    total: int
+    # The items whose signed commits git no longer has.
+    lost: list[str]
+    next: str
+
+
+class Fetched(TypedDict):
+    remote: str
+    fetched: int
+    total: int
+    next: str
+
+
+class Signed(NamedTuple):
+    statement: Approved | Amended
+    key: str
+    is_shared: bool
+
+
+class Logged(NamedTuple):
+    item: Item
+    approval: Approval
+    content: bytes
+
+
+class Statements:
+    """All that this clone holds. Nothing in a file is read before its signature is checked."""
+
+    def __init__(self, project: Project) -> None:
+        here = project.here
+        shared, own = shelves.at(here, SHARED), shelves.at(here, OWN)
+        self.any_shared = bool(shared.commit)
+        self.logged = logged(project)
+        self._here, self._shared, self._own = here, shared.blobs, own.blobs - shared.blobs
+        self._by_key: dict[str, list[Signed]] = {}
+
+    def signed_by(self, keys: Iterable[str]) -> list[Signed]:
+        wanted = list(dict.fromkeys(keys))
+        if unread := [key for key in wanted if key not in self._by_key]:
+            self._by_key |= {key: [] for key in unread}
+            own = [*shelves.read(self._here, self._own), *(each.content for each in self.logged)]
+            seen = set()
+            for files, is_shared in ((shelves.read(self._here, self._shared), True), (own, False)):
+                for key, payload in envelope.signed_among(files, unread):
+                    if (mark := (key, canonical.sha256(payload))) not in seen:
+                        seen.add(mark)
+                        self._by_key[key] += (Signed(s, key, is_shared) for s in _read(payload))
+        return [signed for key in wanted for signed in self._by_key[key]]
+
+
+def _read(payload: bytes) -> Iterator[Approved | Amended]:
+    """Nothing, for a statement of a type that this version does not know."""
+    try:
+        yield predicate_in(payload, Approved)
+    except Refusal:
+        with suppress(Refusal):
+            yield predicate_in(payload, Amended)
+
+
+def logged(project: Project) -> list[Logged]:
+    """The log's approvals, less those that were replaced, or whose item was given up."""
+    assessor = Assessor(project)
+    with project.log.read() as ledger:
+        items = [item for group in (STARTED, VERIFIED, LANDED) for item in ledger.scan(Item, group)]
+        return [
+            Logged(item, approval, canonical.encode(envelope_of(project, ledger, approval)))
+            for item in items
+            if item.approvals and not item.replaced_by
+            for approval in _standing(assessor, ledger, item)
+        ]
+
+
+def _standing(assessor: Assessor, ledger: "Index", item: Item) -> list[Approval]:
+    if item.verified:
+        return closing_approvals(assessor.project, item)
+    facts = assessor.facts(ledger, item)
+    if present := gates.approvals_on(facts):
+        return [] if gates.standing_fails(facts) else present
+    # Work that goes on in the worktree takes nothing from the commit that was approved.
+    last = item.approvals[-1].change
+    return [each for each in item.approvals if (each.change, each.spec) == (last, item.spec.digest)]
+
+
+def keep(here: Worktree, sealed: Envelope, change: Change) -> None:
+    """Hold a statement for the next push."""
+    shelves.add(here, OWN, shelves.of(here, [canonical.encode(sealed)], [_carrier(here, change)]))
+
+
+def _carrier(here: Worktree, change: Change) -> str:
+    """A commit that brings both ends of a change along."""
+    return objects.commit(here, change.tree, [change.base] if change.base else [], "Signed change")
+
+
+def fetch_attestations(project: Project, remote: str | None = None) -> Fetched:
+    """Add the remote's statements to this clone's. None is trusted for having been fetched."""
+    here = project.here
+    name = remotes.chosen(here, remote)
+    old, new = shelves.add(here, SHARED, shelves.at(here, remotes.fetch(here, name, SHARED)))
+    return {
+        "remote": scrub(name),
+        "fetched": len(new.blobs - old.blobs),
+        "total": len(new.blobs),
+        "next": range_command(project),
+    }
+
+
+def push_attestations(project: Project, remote: str | None = None) -> Pushed:
+    """Add this clone's statements, and the commits that they sign, to the remote's."""
+    here = project.here
+    name = remotes.chosen(here, remote)
+    named = remotes.fetch(here, name, SHARED)
+    ours, lost = _outgoing(project)
+    for attempt in count(1):
+        theirs = shelves.at(here, named)
+        both = shelves.joined(here, theirs, ours)
+        if both == theirs or not (failure := remotes.push(here, name, SHARED, named, both.commit)):
+            break
+        time.sleep(random.uniform(0, 0.05 * attempt))
+        before, named = named, remotes.fetch(here, name, SHARED)
+        raced = named != before or "lock" in str(failure)
+        if not raced or attempt == _MOST_PUSHES:
+            raise failure
+    shelves.add(here, SHARED, both)
+    return {
+        "remote": scrub(name),
+        "pushed": len(both.blobs - theirs.blobs),
+        "total": len(both.blobs),
+        "lost": lost,
+        "next": range_command(project),
+    }
+
+
+def _outgoing(project: Project) -> tuple[shelves.Shelf, list[str]]:
+    here = project.here
+    held = shelves.joined(here, shelves.at(here, SHARED), shelves.at(here, OWN))
+    files, needed, lost = [], list[str](), []
+    for item, approval, content in logged(project):
+        change = approval.change
+        if shelves.id_of(content, change.tree) in held.blobs:
+            continue
+        try:
+            is_its_commit = item.verified and item.pinned == change
+            needed += [item.commit, change.base] if is_its_commit else [_carrier(here, change)]
+            files.append(content)
+        except Refusal:
+            lost.append(item.id)
+    if files:
+        held = shelves.joined(here, held, shelves.of(here, files, filter(None, needed)))
+    return held, lost
+
+
+def range_command(project: Project) -> str:
+    from shlex import quote
+
+    here = project.here
+    tips = list(refs.targets(here, refs.default_branch(here) or ""))
+    if not tips:
+        return "hpp status"
+    branch = tips[-1].split("/", 2)[2]
+    return f"hpp attest verify --range {quote(f'{branch}..HEAD')}"
