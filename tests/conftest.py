@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 # The only programs that a test can find, so that it never starts an agent CLI of the machine's.
 PROGRAMS = """
-    git sh bash env cat cp mv rm ln mkdir touch chmod test true false echo printf sleep yes head
+    git sh bash env cat cp mv rm ln ls mkdir touch chmod test true false echo printf sleep yes head
     tail grep sed tr setsid kill uname basename dirname ssh-keygen make
 """
 OUTER_ENVIRONMENT = dict(os.environ)

@@ -21,10 +21,11 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, allow_abbrev=False, formatter_class=_Formatter)
         self.children: dict[str, Parser] = {}
+        self.example = ""
         self._choices: Any = None
 
     def runs(self, run: Callable[[Arguments], Reply], example: str) -> "Parser":
-        self.epilog = f"example:\n  {example}"
+        self.example, self.epilog = example, f"example:\n  {example}"
         self.add_argument("--json", action="store_true", help="print JSON")
         self.set_defaults(run=run, parser=self)
         return self

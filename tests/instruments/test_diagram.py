@@ -73,7 +73,7 @@ def test_the_real_parser_reads_every_map_as_its_json_says(shop, tmp_path, outer_
         options = {"cwd": tmp_path, "env": outer_environment, "text": True, **more}
         return subprocess.check_output(argv, **options)
 
-    run("npm", "install", "--silent", "--ignore-scripts", "--prefix", ".", "mermaid", "jsdom@24")
+    run("npm", "install", "--silent", "--ignore-scripts", "--prefix", ".", "mermaid@11", "jsdom@24")
     for number, title in enumerate(HOSTILE):
         shop.ok("work", "add", f"t{number}", f"--title={title}", "--scope", f"end/{number}")
     shop.start("end", lane="subgraph")
