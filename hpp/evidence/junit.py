@@ -22,7 +22,9 @@ def parse(report: bytes) -> list[Case]:
         # The root is read as a suite because Node's runner puts cases directly under it.
         for case in TestSuite.fromelem(JUnitXml.fromstring(report)):  # type: ignore[no-untyped-call]
             status: Status = "skipped" if case.is_skipped else "passed"
-            if case.is_failure or case.is_error:
+            # Node gives a `todo` test that fails, as it may, both marks.
+            excused = any(each.type == "todo" for each in case.result)
+            if (case.is_failure or case.is_error) and not excused:
                 status = "failed"
             cases.append((f"{case.classname or ''}::{case.name or ''}", status))
     except (SyntaxError, LookupError, RecursionError, JUnitXmlError) as error:

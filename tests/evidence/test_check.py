@@ -5,6 +5,7 @@ import py_compile
 import sys
 import threading
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -15,29 +16,8 @@ from hpp.protocol import runs
 SECRET = "ghp" + "_" + "a1B2c3D4e5F6" * 3
 GOOD = '<testsuite><testcase classname="a" name="b"/></testsuite>'
 BAD = '<testsuite failures="0"><testcase classname="a" name="b"><failure/></testcase></testsuite>'
-# The same four tests, in the shape that each runner gives them.
-REPORTS = {
-    "jest": """<testsuites name="jest tests" tests="9"><testsuite name="sum">
-        <testcase classname="sum adds" name="sum adds"></testcase>
-        <testcase classname="sum adds" name="sum adds"></testcase>
-        <testcase classname="sum bad" name="sum bad"><failure>Error</failure></testcase>
-        <testcase classname="sum todo" name="sum todo"><skipped/></testcase>
-        </testsuite></testsuites>""",
-    "nextest": """<testsuites name="nextest-run"><testsuite name="crate" disabled="0">
-        <testcase name="t::a" classname="crate"><system-out>ok</system-out></testcase>
-        <testcase name="t::b" classname="crate"><flakyFailure type="test failure"/></testcase>
-        <testcase name="t::c" classname="crate"><failure/><rerunFailure/></testcase>
-        <testcase name="t::d" classname="crate"><skipped/></testcase></testsuite></testsuites>""",
-    "gotestsum": """<testsuites><testsuite name="m/a"><properties/>
-        <testcase classname="m/a" name="TestA"/><testcase classname="m/a" name="TestA/sub"/>
-        <testcase classname="m/a" name="TestS"><skipped message="SKIP"/></testcase></testsuite>
-        <testsuite name="m/b"><testcase classname="" name="TestMain"><failure/></testcase>
-        </testsuite><testsuite name="m/none" tests="0"/></testsuites>""",
-    "node": """<testsuites><testcase name="a" classname="test"/>
-        <testsuite name="outer"><testsuite name="inner"><testcase name="b" classname="test"/>
-        </testsuite><testcase name="c" classname="test"><skipped/></testcase></testsuite>
-        <testcase name="d" classname="test"><error/></testcase></testsuites>""",
-}
+# What each runner wrote for the same four tests, less stack traces and output.
+REPORTS = Path(__file__).with_name("reports")
 
 
 @pytest.mark.parametrize(
@@ -113,11 +93,12 @@ def test_git_variables_of_a_calling_hook_are_removed(project, monkeypatch):
     assert project.blobs[result.output_blob] == b"kept\n"
 
 
-@pytest.mark.parametrize("runner", REPORTS)
+@pytest.mark.parametrize("runner", ["gotestsum", "jest", "nextest", "node", "vitest"])
 def test_cases_are_counted_in_each_runners_report(project, runner):
-    project.write("source", REPORTS[runner])
+    project.write("source", (REPORTS / f"{runner}.xml").read_text())
     result = project.shell("cp source report.xml", junit="report.xml")
-    assert result.tests == runs.Tests(passed=2, failed=1, skipped=1)
+    # nextest leaves ignored tests out, and Node's skipped one is a `todo` that failed.
+    assert result.tests == runs.Tests(passed=2, failed=1, skipped=int(runner != "nextest"))
 
 
 @pytest.mark.parametrize(
