@@ -243,8 +243,11 @@ def read_only_checker(facts: Facts) -> Iterator[Unmet]:
         yield from _doubts(facts, verdict)
     if item.deferred in facts.same_change:
         yield Unmet("review-deferred", "the review was deferred: no checker was reached", review)
-    else:
+    elif all(maker.family for maker in item.makers) or facts.config.require.checker_run:
         yield Unmet("no-verdict", "no checker of another family has passed this change", review)
+    else:
+        message = "only a person can check this, since its maker named no model with `hpp start`"
+        yield Unmet("no-verdict", message, f"hpp approve {item.id} --review")
 
 
 def human(facts: Facts) -> Iterator[Unmet]:

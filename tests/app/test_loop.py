@@ -171,7 +171,8 @@ def test_only_a_person_can_check_a_maker_that_named_no_model(shop):
     shop.ok("start", "A")
     shop.advance("evidenced")
     assert shop.refused("review", "--model", CHECKER, "--verdict", "pass") == ["maker-undeclared"]
-    shop.ok("start", "A", "--model", MAKER)
+    assert shop.status()["next"] == "hpp approve A --review"
+    assert shop.ok("start", "A", "--model", MAKER)["next"] == "hpp review A"
     assert shop.judge()["state"] == "checked"
 
 
