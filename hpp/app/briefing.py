@@ -128,7 +128,9 @@ def _handoff(project: Project, name: str) -> str:
         return "The last handoff is withheld, because the item was edited since."
     if left.step != step_of(standing):
         return "The last handoff is withheld, because the work has moved on. Do not redo a step."
-    return f"Handoff from the last maker, of these very files: {quoted(left.words, 1200)}"
+    if not (words := standpoints.text_in(project, left.words_blob)):
+        return "The last handoff is withheld, because its text is missing or was edited."
+    return f"Handoff from the last maker, of these very files: {quoted(words, 1200)}"
 
 
 def _neighbours(project: Project, own: str | None, lane: str) -> Iterator[tuple[int, str]]:

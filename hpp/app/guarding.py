@@ -40,6 +40,8 @@ def before_command(visit: Visit, command: str, folder: str) -> Decision | None:
     setting = visit.setting()
     setting.cwd = os.path.abspath(os.path.join(visit.cwd, folder))
     inquiry = examine(command, setting)
+    if inquiry.opens_shell and visit.host["types_unseen"]:
+        inquiry.report("open-shell", command)
     ruling = _stops(inquiry.decision) if "policy" in visit.duties else None
     if ruling and ruling.action == "BLOCK":
         return ruling

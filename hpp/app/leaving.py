@@ -22,7 +22,8 @@ _BEYOND_THE_AGENT = {"no-checks", "bytes-gone"}
 def hold(visit: Visit, in_same_turn: bool) -> str:
     """Why the session may not stop yet. Empty lets it go."""
     most = visit.option("stop_holds", _USUAL_HOLDS)
-    if not most or not visit.enforcing or not visit.own_posts():
+    # hpp runs the checks itself after an agent that it started.
+    if not most or not visit.enforcing or visit.started_by_hpp or "stop-gate" not in visit.duties:
         return ""
     with visit.project() as project:
         assessor = Assessor(project)
@@ -75,7 +76,7 @@ def step_of(standing: Standing) -> str:
 
 def save(visit: Visit, last_words: str = "") -> None:
     """Checkpoint the session's items where their files changed, and keep its last words."""
-    if not visit.own_posts():
+    if "checkpoints" not in visit.duties and "handoff" not in visit.duties:
         return
     with visit.project() as project:
         assessor = Assessor(project)
@@ -96,6 +97,8 @@ def _save(
             return
         if "checkpoints" in visit.duties:
             workspaces.save(assessor, writer, item, actor, "")
-        handoff = Handoff(item.id, words, now.change.tree, item.spec.digest, step_of(standing))
-        if words and "handoff" in visit.duties and writer.ledger.get(Handoff, item.id) != handoff:
-            writer.add(HandedOff(handoff), item.id, actor)
+        if words and "handoff" in visit.duties:
+            blob = project.log.blobs.put(words.encode(errors="replace"))
+            handoff = Handoff(item.id, blob, now.change.tree, item.spec.digest, step_of(standing))
+            if writer.ledger.get(Handoff, item.id) != handoff:
+                writer.add(HandedOff(handoff), item.id, actor)

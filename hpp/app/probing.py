@@ -4,7 +4,12 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any, Literal, TypedDict
+from urllib.parse import urlsplit
 
 from hpp import text
 from hpp.app import rules
@@ -46,11 +51,11 @@ def summary(services: Sequence[Service]) -> str:
 def _service(
     project: Project, name: str, probe: dict[str, Any], probing: Probing, now: float | None
 ) -> Service:
-    key = f"probe {probe['url']} {probe['run']}"
+    key = f"probe {probe['url'] or (project.here.top, probe['run'])}"
     tried, answered, failure = memo.recall(project.here, key) or (0, None, "not probed yet")
     is_due = not 0 <= time.time() - tried < probe["fresh_for"] / 2
     if probing == "all" or (probing == "due" and is_due):
-        failure = scrub(_get(probe) if probe["url"] else _run(probe, project.here.top))
+        failure = scrub(_get_in_time(probe) if probe["url"] else _run(probe, project.here.top))
         tried = time.time()
         answered = answered if failure else tried
         memo.save(project.here, key, (tried, answered, failure))
@@ -65,12 +70,18 @@ def _service(
     }
 
 
+def _get_in_time(probe: dict[str, Any]) -> str:
+    """A socket's timeout bounds neither a name look-up nor a server that answers drop by drop."""
+    ends: SimpleQueue[str] = SimpleQueue()
+    Thread(target=lambda: ends.put(_get(probe)), daemon=True).start()
+    try:
+        return ends.get(timeout=probe["timeout"])
+    except Empty:
+        return f"no answer within {probe['timeout']:g} s"
+
+
 def _get(probe: dict[str, Any]) -> str:
     """What went wrong, or nothing. No proxy is used and no redirect is followed."""
-    from contextlib import closing
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection
-    from urllib.parse import urlsplit
-
     url = urlsplit(probe["url"])
     kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
     try:
@@ -78,7 +89,7 @@ def _get(probe: dict[str, Any]) -> str:
             connection.request("GET", (url.path or "/") + (url.query and f"?{url.query}"))
             status = connection.getresponse().status
     except (OSError, HTTPException, ValueError) as error:
-        return str(error) or type(error).__name__
+        return str(error)[:200] or type(error).__name__
     return "" if 200 <= status < 300 else f"HTTP status {status}"
 
 

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from hpp.app import liveness, outlook, rules
 from hpp.app.project import Project
+from hpp.errors import Refusal
 from hpp.protocol.claims import still_holds
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import STARTED, Item, Rules
@@ -35,11 +36,22 @@ def work_out(here: Worktree) -> Outlook | None:
             "policy": config.sections.get("policy", {}),
             "hooks": config.sections.get("hooks", {}),
             "posts": [_post_of(item) for item in ledger.scan(Item, STARTED) if not item.pinned],
-            "failing": {g.command: (g.failures, g.error) for g in deque(recent, _MOST_FAILING)},
+            "failing": {
+                each.command: (each.failures, text_in(project, each.error_blob))
+                for each in deque(recent, _MOST_FAILING)
+            },
         }
         if adopted:
             outlook.remember(here, ledger.position.offset, found)
     return found
+
+
+def text_in(project: Project, blob: str) -> str:
+    """Empty for a blob that was edited, or that is on a teammate's machine."""
+    try:
+        return project.log.blobs.get(blob).decode()
+    except Refusal:
+        return ""
 
 
 def held_items(project: Project, ledger: Ledger) -> list[Item]:

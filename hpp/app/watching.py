@@ -103,9 +103,9 @@ def note_outcome(visit: Visit, command: str, code: int, output: str) -> str:
 
     error = f"exit code {code}: {scrub(output).strip()[-_LONGEST_ERROR:]}".rstrip(": ")
     with visit.project() as project, rules.writing(project) as writer:
-        writer.add(
-            CommandFailed(key, error) if code else CommandMended(key), "", project.anonymous()
-        )
+        blob = project.log.blobs.put(error.encode(errors="replace")) if code else ""
+        event = CommandFailed(key, blob) if code else CommandMended(key)
+        writer.add(event, "", project.anonymous())
     visit.outlook = standpoints.work_out(here)
     return gotcha(visit, command)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from hpp import text
 from hpp.app import guarding, watching
 from hpp.app.visits import Visit, manifest
 from hpp.hooks.payloads import Payload
-from hpp.policy.decision import Decision
+from hpp.policy.decision import Decision, Setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +47,8 @@ def respond(
         why, fix = _trouble(error)
         if payload.event == "before-tool":
             reason = f"hpp could not judge this call: {why}."
-            return _ruling(host, Decision("MANUAL", "hook-error", reason, fix)), "", 0
+            ruling = _blocked_anyway(payload) or Decision("MANUAL", "hook-error", reason, fix)
+            return _ruling(host, ruling), "", 0
         # Exit code 2 would hold the agent at Stop, with no cap.
         return None, f"hpp: {why}. {fix}", 1
 
@@ -57,6 +59,16 @@ def _trouble(error: Exception) -> tuple[str, str]:
     if isinstance(error, Refusal):
         return text.line(str(error)), f"The user can mend that with: {error.unmet[0].fix}"
     return text.line(repr(error)), "`hpp doctor` checks the installation."
+
+
+def _blocked_anyway(payload: Payload) -> Decision | None:
+    """A broken log must not soften what the built-in rules block to a question."""
+    with suppress(Exception):
+        from hpp.policy.judge import judge
+
+        found = judge(payload.command, Setting(cwd=payload.text("cwd")))
+        return found if found.action == "BLOCK" else None
+    return None
 
 
 def _before_tool(host: str, visit: Visit, payload: Payload) -> Answer:
@@ -129,11 +141,10 @@ def _stop(visit: Visit, payload: Payload) -> Answer:
     from hpp.app import leaving
 
     # In plan mode the agent may run nothing, and so could not pass the gate.
-    gated = "stop-gate" in visit.duties and payload.text("permission_mode") != "plan"
-    if gated and (reason := leaving.hold(visit, payload.fields.get("stop_hook_active") is True)):
-        return {"decision": "block", "reason": reason}
-    leaving.save(visit, payload.last_words)
-    return None
+    may_act = payload.text("permission_mode") != "plan"
+    reason = leaving.hold(visit, payload.fields.get("stop_hook_active") is True) if may_act else ""
+    leaving.save(visit, "" if reason else payload.last_words)
+    return {"decision": "block", "reason": reason} if reason else None
 
 
 def _leave(visit: Visit, _: Payload) -> Answer:

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "dir_path", "path")
 _TEXT_KEYS = ("content", "new_string", "new_source")
-_PATCH_HEADERS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 _TRANSCRIPT_TAIL = 1 << 20
 
 
@@ -66,7 +65,9 @@ class Payload:
     def written(self) -> dict[str, str]:
         """The new text for each file that an edit tool names."""
         if self.tool == "patch":
-            return _patched(self.command)
+            from hpp.policy.patches import added_by
+
+            return added_by(self.command)
         if not self.path:
             raise ValueError("the payload names no file")
         edits = [self.input, *self.input.get("edits", [])]
@@ -109,14 +110,3 @@ class Payload:
 def _meaning(kind: str, name: str) -> str:
     """Any host's name is understood, so that a hook wired under the wrong host still guards."""
     return next((row[kind][name] for row in manifest("hosts").values() if name in row[kind]), "")
-
-
-def _patched(patch: str) -> dict[str, str]:
-    files: dict[str, list[str]] = {}
-    added: list[str] = []
-    for line in patch.split("\n"):
-        if line.lstrip().startswith(_PATCH_HEADERS):
-            added = files.setdefault(line.partition(":")[2].strip(), [])
-        elif line.startswith("+"):
-            added.append(line[1:])
-    return {path: "\n".join(lines) for path, lines in files.items()}

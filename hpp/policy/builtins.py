@@ -104,6 +104,7 @@ def shell(call: Call) -> str:
     if call.options.has("c"):
         return call.script(operands[0], operands[1:], call.stdin) if operands else ""
     if call.options.has("s") or not operands:
+        call.inquiry.opens_shell |= not call.stdin
         return call.script(call.stdin, ["sh", *operands])
     return call.script(_program_file(call, operands[0]), operands, call.stdin) or UNKNOWN
 

@@ -25,6 +25,8 @@ class Inquiry:
         # Each simple command that would run, and each path that would be written or removed.
         self.calls: list[list[str]] = []
         self.changes: dict[str, None] = {}
+        # Whether a shell is left waiting for whatever is typed into it.
+        self.opens_shell = False
         self.git_config: dict[str, str] = {}
         self.depth = 0
         self._steps = _STEPS

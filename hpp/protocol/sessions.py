@@ -1,4 +1,7 @@
-"""What agent sessions did, as their hosts' hooks report it. An event's actor names its session."""
+"""What agent sessions did, as their hosts' hooks report it. An event's actor names its session.
+
+What an agent said and what a command printed are blobs, so they stay on this machine.
+"""
 
 from attrs import evolve, frozen
 
@@ -32,7 +35,7 @@ class Handoff(Record):
     """A maker's last words on an item, and what they were true of."""
 
     item: str
-    words: str
+    words_blob: str
     tree: str
     spec: str
     step: str
@@ -48,7 +51,7 @@ class Gotcha(Record):
 
     command: str
     failures: int
-    error: str
+    error_blob: str
     seq: int
     time: str
 
@@ -110,12 +113,12 @@ class HandedOff(SideEvent):
 @frozen
 class CommandFailed(SideEvent):
     command: str
-    error: str
+    error_blob: str
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
         before = ledger.get(Gotcha, self.command)
         failures = before.failures + 1 if before else 1
-        ledger.put(Gotcha(self.command, failures, self.error, entry.seq, entry.time))
+        ledger.put(Gotcha(self.command, failures, self.error_blob, entry.seq, entry.time))
 
 
 @frozen

@@ -41,7 +41,11 @@ def test_nothing_after_everyday_work_is_overlooked(setting):
 
 def test_every_rule_has_a_pair_and_a_line_in_the_docs():
     docs = (Path(__file__).parents[2] / "docs/policy.md").read_text(encoding="utf-8")
-    paired_elsewhere = {"too-complex", "secret-in-write"}  # test_limits.py, tests/hooks
+    paired_elsewhere = {
+        "too-complex",
+        "secret-in-write",
+        "open-shell",
+    }  # test_limits.py, tests/hooks
     assert {rule for rule, _, _ in pairs()} | paired_elsewhere == set(table("rules"))
     for rule, entry in table("rules").items():
         assert f"| `{rule}` | {entry['action']} |" in docs
