@@ -17,7 +17,6 @@ from hpp.protocol.records import Item, Landmark
 from hpp.protocol.standing import Standing, standing_of
 from hpp.protocol.work import EMPTY_CHANGE, Change
 from hpp.repo import history, memo, objects, refs
-from hpp.repo.git import start
 from hpp.repo.locate import Worktree, branch, is_unfinished, worktree_named
 from hpp.repo.snapshot import Snapshot, snapshot_of
 from hpp.repo.survey import Survey
@@ -74,8 +73,8 @@ class Assessor:
     def targets(self, target: str) -> dict[str, str]:
         """The target branch and its copies from remotes, by ref."""
         if target not in self.witness.targets:
-            self.witness.targets[target] = refs.ask_for_targets(self.project.here, target).output()
-        return refs.targets_in(self.witness.targets[target], target)
+            self.witness.targets[target] = refs.targets(self.project.here, target)
+        return dict(self.witness.targets[target])
 
     def has_config_file(self) -> bool:
         self.witness.steady = False
@@ -192,16 +191,18 @@ class Assessor:
     ) -> Bytes:
         here = self.project.here
         if worktree:
-            head = self.head(worktree)
-            committed = start(
-                here, "rev-parse", "--quiet", "--verify", f"{head or 'HEAD'}^{{tree}}"
-            )
             (tree, rules), base = self.snapshot(worktree), self.base(ledger, item, worktree)
-            commit = head if committed.output(ok=(0, 1)).decode().strip() == tree else ""
+            commit = self.head(worktree)
         else:
             assert item.pinned
             base, tree, commit, rules = item.pinned.base, item.pinned.tree, item.commit, None
         change, entries = history.change_between(here, base, tree)
+        if (
+            worktree
+            and commit
+            and ((entries and commit == base) or objects.tree_of(here, commit) != tree)
+        ):
+            commit = ""
         entries = [
             each
             for each in entries

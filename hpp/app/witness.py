@@ -22,7 +22,7 @@ class Witness:
     def __init__(self, here: Worktree) -> None:
         self.here = here
         self.log = files.log_stamp(here.store)
-        self.targets: dict[str, bytes] = {}
+        self.targets: dict[str, dict[str, str]] = {}
         self.tops: dict[str, str] = {}
         self.signs: dict[str, str | None] = {}
         self.steady = True
@@ -40,14 +40,13 @@ def recall(here: Worktree, question: str) -> object:
     (log, targets, tops, signs), answer = found
     if log != files.log_stamp(here.store):
         return None
-    calls = {target: refs.ask_for_targets(here, target) for target in targets}
     for name, top in tops.items():
         worktree = worktree_named(here, name)
         if top != (worktree.top if worktree else ""):
             return None
         if worktree and name in signs and sign_of(Survey(worktree)) != signs[name]:
             return None
-    same = all(call.output() == targets[target] for target, call in calls.items())
+    same = all(refs.targets(here, target) == tips for target, tips in targets.items())
     return answer if same else None
 
 

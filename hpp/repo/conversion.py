@@ -30,6 +30,13 @@ def local_rules(survey: Survey) -> Rules:
     return {name: value for name, value in rules.items() if value}
 
 
+def converts(survey: Survey) -> bool:
+    """Whether any rule could make git store a file with other bytes, or of another kind."""
+    return bool(
+        survey.attributes or local_rules(survey).keys() - {b"info/exclude", b"global/ignore"}
+    )
+
+
 def raw_digests(survey: Survey, paths: list[bytes], env: dict[str, str]) -> Rules:
     """The digests of the bytes on disk, for those of `paths` that git converts with loss."""
     drivers = {

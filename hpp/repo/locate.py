@@ -55,10 +55,10 @@ def locate(path: str) -> Worktree:
 def worktree_at(top: str) -> Worktree | None:
     """The worktree whose top folder is exactly this real path."""
     git_dir = f"{top}/.git"
-    if (pointer := _text(git_dir)).startswith("gitdir: "):
+    if (pointer := text_of(git_dir)).startswith("gitdir: "):
         git_dir = os.path.join(top, pointer.removeprefix("gitdir: "))
     git_dir = os.path.realpath(git_dir)
-    if common := _text(f"{git_dir}/commondir"):
+    if common := text_of(f"{git_dir}/commondir"):
         common_dir = os.path.realpath(os.path.join(git_dir, common))
         if _is_git_dir(common_dir):
             return Worktree(top, git_dir, common_dir, os.path.basename(git_dir))
@@ -74,12 +74,12 @@ def worktree_named(any: Worktree, name: str) -> Worktree | None:
     common = any.common_dir
     if name:
         admin = f"{common}/worktrees/{name}"
-        tops = [os.path.dirname(os.path.join(admin, _text(f"{admin}/gitdir")))]
+        tops = [os.path.dirname(os.path.join(admin, text_of(f"{admin}/gitdir")))]
     else:
         tops = [
             os.path.dirname(common),
             os.path.join(common, _core_settings(common).get("worktree", "")),
-            _text(_main_note(any)),
+            text_of(_main_note(any)),
         ]
     for top in filter(None, tops):
         found = worktree_at(os.path.realpath(top))
@@ -98,14 +98,14 @@ def worktrees(any: Worktree) -> list[Worktree]:
 
 
 def is_unfinished(any: Worktree, name: str) -> bool:
-    return _text(f"{any.common_dir}/worktrees/{name}/locked") == UNFINISHED
+    return text_of(f"{any.common_dir}/worktrees/{name}/locked") == UNFINISHED
 
 
 def note_main(worktree: Worktree) -> None:
     """Record a main worktree made with --separate-git-dir: git keeps no pointer back to it."""
     if worktree.name or worktree.git_dir == f"{worktree.top}/.git":
         return
-    if _text(_main_note(worktree)) != worktree.top:
+    if text_of(_main_note(worktree)) != worktree.top:
         with open(_main_note(worktree), "wb") as file:
             file.write(os.fsencode(worktree.top))
 
@@ -113,7 +113,7 @@ def note_main(worktree: Worktree) -> None:
 def branch(worktree: Worktree) -> str | None:
     """The short name of the branch that is checked out, or None when HEAD is detached."""
     path = f"{worktree.git_dir}/HEAD"
-    head = _text(path).removeprefix("ref:").lstrip()
+    head = text_of(path).removeprefix("ref:").lstrip()
     # The reftable backend leaves this stub in HEAD, and core.preferSymlinkRefs a symlink.
     if head == "refs/heads/.invalid" or os.path.islink(path):
         from hpp.repo.git import git_text
@@ -143,7 +143,7 @@ def _core_settings(git_dir: str) -> dict[str, str]:
     settings = {}
     section = ""
     for name in ("config", "config.worktree"):
-        for line in map(str.strip, _text(f"{git_dir}/{name}").split("\n")):
+        for line in map(str.strip, text_of(f"{git_dir}/{name}").split("\n")):
             if line.startswith("["):
                 section = line.lower()
             elif section == "[core]":
@@ -152,7 +152,7 @@ def _core_settings(git_dir: str) -> dict[str, str]:
     return settings
 
 
-def _text(path: str) -> str:
+def text_of(path: str) -> str:
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read().rstrip(b"\r\n"))

@@ -13,7 +13,8 @@ from hpp.repo.private import Scratch, remove, roots
 
 _PREFIX = "memo-"
 _CHECKSUM_SIZE = 32
-_UNUSED_SECONDS = 7 * 24 * 3600
+_DAY = 24 * 3600
+_UNUSED_SECONDS = 7 * _DAY
 
 
 def recall(worktree: Worktree, key: str) -> Any:
@@ -31,13 +32,10 @@ def remember(scratch: Scratch, key: str, value: Any) -> None:
     with suppress(OSError):
         with open(draft, "wb") as file:
             file.writelines((_checksum(body), body))
-        is_new = not os.path.exists(path)
         # Renaming over a file makes ext4 flush the new one first, which a cache does not need.
         remove(path)
         os.rename(draft, path)
-        # Now and then is enough, and each sweep looks at every file.
-        if is_new and path.endswith("0"):
-            _sweep(f"{scratch.root}/cache")
+        _sweep(f"{scratch.root}/cache")
 
 
 def save(worktree: Worktree, key: str, value: Any) -> None:
@@ -50,7 +48,14 @@ def save(worktree: Worktree, key: str, value: Any) -> None:
 
 
 def _sweep(cache: str) -> None:
-    """Remove what removed worktrees and killed processes left behind."""
+    """Remove what removed worktrees and killed processes left behind.
+
+    A sweep looks at every file, so each leaves a mark that holds off the others for a day.
+    """
+    mark = f"{cache}/{_PREFIX}swept-{int(time.time()) // _DAY}"
+    if os.path.exists(mark):
+        return
+    open(mark, "wb").close()
     for entry in list(os.scandir(cache)):
         ours = entry.name.startswith((_PREFIX, "tmp-"))
         if ours and entry.stat().st_mtime < time.time() - _UNUSED_SECONDS:

@@ -4,15 +4,18 @@ A tree-ish here is an id or a revision, and "" is the empty tree.
 """
 
 import os
+from functools import lru_cache
 from typing import NamedTuple
 
 from hpp.errors import Refusal, refuse
 from hpp.repo.git import git, git_text, quoted, records, start
 from hpp.repo.locate import Worktree
 from hpp.repo.private import roots, seeing_all
+from hpp.repo.ref_files import is_id
 from hpp.repo.survey import NO_INDEX, plumbing
 from hpp.repo.vault import Vault, open_vault
 
+_MOST_REMEMBERED = 16
 _GITLINK = "160000"
 _NO_BLOB = ("000000", _GITLINK)
 _ROLES = ("AUTHOR", "COMMITTER")
@@ -42,8 +45,13 @@ class Merged(NamedTuple):
 
 
 def changes(worktree: Worktree, old: str, new: str) -> list[Entry]:
+    return list(_changes(worktree, _resolve(worktree, old), _resolve(worktree, new)))
+
+
+# What lies behind an id never changes, and one command asks about the same few again and again.
+@lru_cache(_MOST_REMEMBERED)
+def _changes(worktree: Worktree, *ends: str) -> list[Entry]:
     options = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
-    ends = _resolve(worktree, old), _resolve(worktree, new)
     env = seeing_all(worktree) | NO_INDEX
     fields = records(plumbing(worktree, "diff-tree", *options, *ends, "--", env=env).output())
     entries = []
@@ -53,14 +61,24 @@ def changes(worktree: Worktree, old: str, new: str) -> list[Entry]:
     return entries
 
 
+@lru_cache(_MOST_REMEMBERED)
+def tree_of(worktree: Worktree, commit_id: str) -> str:
+    return _resolve(worktree, f"{commit_id}^{{tree}}")
+
+
 def exists(worktree: Worktree, id: str) -> bool:
     return not start(worktree, "cat-file", "-e", id, env=seeing_all(worktree)).wait().code
 
 
 def read(worktree: Worktree, treeish: str, path: str) -> bytes | None:
     """A file's content, or None if the tree has no such file. A snapshot must be kept first."""
+    return _read(worktree, _resolve(worktree, treeish), path)
+
+
+@lru_cache(_MOST_REMEMBERED)
+def _read(worktree: Worktree, id: str, path: str) -> bytes | None:
     env = seeing_all(worktree)
-    listing = git(worktree, "ls-tree", "-z", _resolve(worktree, treeish), "--", path, env=env)
+    listing = git(worktree, "ls-tree", "-z", id, "--", path, env=env)
     for record in records(listing):
         entry, _, name = record.partition(b"\t")
         _, kind, blob = entry.decode().split()
@@ -125,14 +143,19 @@ def commit(worktree: Worktree, tree: str, parents: list[str], message: str) -> s
         _refuse_dirty_submodules(vault, changes(worktree, parents[0] if parents else "", tree))
         vault.give(needed)
     lineage = [word for parent in parents for word in ("-p", parent)]
-    text, env = os.fsencode(message.rstrip("\n") + "\n"), _missing_identity(worktree)
-    return git_text(worktree, "commit-tree", *lineage, f"{tree}^{{tree}}", input=text, env=env)
+    text = os.fsencode(message.rstrip("\n") + "\n")
+    # Without useConfigOnly git would guess an address from the host name; with it, EMAIL is lost.
+    strict = ("-c", f"user.useConfigOnly={'EMAIL' not in os.environ}")
+    making = (*strict, "commit-tree", *lineage, f"{tree}^{{tree}}")
+    if (made := start(worktree, *making, input=text).wait()).code:
+        made = start(worktree, *making, input=text, env=_missing_identity(worktree, strict))
+    return made.output().decode().strip()
 
 
 def _resolve(worktree: Worktree, treeish: str) -> str:
     if not treeish:
         return git_text(worktree, "hash-object", "-t", "tree", "--stdin")
-    if len(treeish) in (40, 64) and not treeish.strip("0123456789abcdef"):
+    if is_id(treeish):
         return treeish
     asked = ("rev-parse", "--verify", "--end-of-options", treeish)
     return git_text(worktree, *asked, env=seeing_all(worktree))
@@ -209,9 +232,7 @@ def _refuse_dirty_submodules(vault: Vault, entries: list[Entry]) -> None:
             raise refuse("dirty-submodule", message, f"git -C {quote(links[link])} status")
 
 
-def _missing_identity(worktree: Worktree) -> dict[str, str]:
-    # Without useConfigOnly git would guess an address from the host name; with it, EMAIL is lost.
-    strict = ("-c", f"user.useConfigOnly={'EMAIL' not in os.environ}")
+def _missing_identity(worktree: Worktree, strict: tuple[str, str]) -> dict[str, str]:
     calls = {role: start(worktree, *strict, "var", f"GIT_{role}_IDENT") for role in _ROLES}
     return {
         f"GIT_{role}_{field}": value

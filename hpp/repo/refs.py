@@ -1,21 +1,23 @@
 """Branches, and the refs that keep hpp's commits from `git gc`."""
 
-from hpp.repo.git import Call, git, git_text, start
+from hpp.repo import ref_files
+from hpp.repo.git import git, git_text
 from hpp.repo.locate import Worktree
 
 
-def ask_for_targets(worktree: Worktree, target: str) -> Call:
-    """Lists the target branch, then its copies from remotes."""
-    patterns = f"refs/heads/{target}", f"refs/remotes/*/{target}"
-    return start(worktree, "for-each-ref", "--format=%(refname) %(objectname)", *patterns)
+def head(worktree: Worktree) -> str:
+    """Empty before the first commit."""
+    asked = ("rev-parse", "--quiet", "--verify", "HEAD")
+    return ref_files.head(worktree) or git_text(worktree, *asked, ok=(0, 1))
 
 
 def targets(worktree: Worktree, target: str) -> dict[str, str]:
-    return targets_in(ask_for_targets(worktree, target).output(), target)
-
-
-def targets_in(listing: bytes, target: str) -> dict[str, str]:
-    pairs = (line.split() for line in listing.decode(errors="surrogateescape").splitlines())
+    """The target branch, then its copies from remotes."""
+    if (found := ref_files.branch_and_copies(worktree, target)) is not None:
+        return found
+    patterns = f"refs/heads/{target}", f"refs/remotes/*/{target}"
+    listing = git_text(worktree, "for-each-ref", "--format=%(refname) %(objectname)", *patterns)
+    pairs = map(str.split, listing.splitlines())
     # A pattern also matches what lies under it, such as refs/heads/main/old.
     return {name: commit for name, commit in pairs if name.endswith(f"/{target}")}
 

@@ -11,7 +11,7 @@ import stat
 from typing import NamedTuple
 
 from hpp.errors import Refusal, refuse
-from hpp.repo.conversion import Rules, local_rules, raw_digests, rules_digest
+from hpp.repo.conversion import Rules, converts, local_rules, raw_digests, rules_digest
 from hpp.repo.fingerprint import fingerprint_of
 from hpp.repo.git import git, records
 from hpp.repo.locate import Worktree
@@ -201,7 +201,9 @@ def _update_index(
     dropped = [*(old.keys() - new.keys()), *(path for path in changed if path in old)]
     nothing = b"00" * hashlib.new(_object_format(survey)).digest_size
     entries = [b"0 %s\t%s" % (nothing, path) for path in dropped]
-    entries += [b"%s\t%s" % (new[path][1], path) for path in changed if new[path][1]]
+    # Where git takes every file as it is, what the user's index has for it makes no difference.
+    plain = modes and not converts(survey) and all(new[path][0] for path in new)
+    entries += [b"%s\t%s" % (new[path][1], path) for path in changed if new[path][1] and not plain]
     files = [path for path in changed if new[path][0]]
     command = ("-c", f"core.fileMode={modes}", "update-index", "-z")
     for lines, options in (

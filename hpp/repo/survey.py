@@ -4,6 +4,7 @@ import os
 import stat
 import time
 
+from hpp.repo import refs
 from hpp.repo.git import Call, records, start
 from hpp.repo.locate import Worktree, worktree_at
 
@@ -27,7 +28,14 @@ _PINNED = (
     "index.sparse=false",
 )
 _OPTIONS = tuple(word for setting in _PINNED for word in ("-c", setting))
-_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+_LIST, _TRACKED, _UNTRACKED = (
+    ("ls-files", "-z", "-t"),
+    "--stage",
+    ("--others", "--exclude-standard"),
+)
+_UNTRACKED_TAG = b"? "
+# Past this size of git's index, a second git that looks for new files meanwhile pays for itself.
+_LARGE_INDEX = 1 << 15
 _FINE_MARGIN = 25_000_000
 _COARSE_MARGIN = 2_000_000_000
 _COARSE_TICK = 10_000_000
@@ -54,16 +62,16 @@ class Survey:
         self.unreadable: list[str] = []
         self._top = os.fsencode(worktree.top) + b"/"
 
-        tracked = plumbing(worktree, "ls-files", "-z", "--stage", "-t")
-        untracked = plumbing(worktree, *_UNTRACKED)
+        large = _size(f"{worktree.git_dir}/index") > _LARGE_INDEX
+        tracked = plumbing(worktree, *_LIST, _TRACKED, *(() if large else _UNTRACKED))
+        untracked = plumbing(worktree, *_LIST, *_UNTRACKED) if large else tracked
         config = start(worktree, "config", "-z", "--list")
-        head = start(worktree, "rev-parse", "--quiet", "--verify", "HEAD")
-        self.index = tracked.output()
+        self.head = refs.head(worktree).encode()
+        self.index = _split(tracked.output())[1]
         self._stamp([record.partition(b"\t")[2] for record in records(self.index)])
         self._stamp_untracked(untracked)
         self._enter_folders()
         self._check_parents()
-        self.head = head.output(ok=(0, 1)).strip()
         self.config = _parse_config(config.output())
         self.rule_files = {
             b"info/exclude": _read(os.fsencode(f"{worktree.common_dir}/info/exclude")),
@@ -104,7 +112,8 @@ class Survey:
             os.close(top)
 
     def _stamp_untracked(self, listing: Call) -> None:
-        self._stamp([path.rstrip(b"/") for path in records(listing.output())])
+        untracked = records(_split(listing.output())[0])
+        self._stamp([each.removeprefix(_UNTRACKED_TAG).rstrip(b"/") for each in untracked])
         # Git skips a folder that it cannot open, with only a warning.
         self.unreadable += [
             os.fsdecode(line.removeprefix(b"warning: "))
@@ -124,7 +133,7 @@ class Survey:
                 self.unreadable += self.nested[path].unreadable
             elif not _is_empty(self._top + path):
                 before, name = len(self.folders), os.fsdecode(path)
-                listing = plumbing(self.worktree, *_UNTRACKED, "--", name, env=NO_INDEX)
+                listing = plumbing(self.worktree, *_LIST, *_UNTRACKED, "--", name, env=NO_INDEX)
                 self._stamp_untracked(listing)
                 if path in self.folders[before:]:
                     self.unreadable.append(f"{name}: a repository with no working directory")
@@ -156,6 +165,18 @@ class Survey:
     def _global_file(self, setting: bytes, name: bytes) -> bytes:
         default = (os.environb.get(b"XDG_CONFIG_HOME") or b"~/.config") + b"/git/" + name
         return _read(os.path.join(self._top, os.path.expanduser(self.config.get(setting, default))))
+
+
+def _split(listing: bytes) -> tuple[bytes, bytes]:
+    """The untracked records, which git lists first, and the tracked ones."""
+    if not listing.startswith(_UNTRACKED_TAG):
+        return b"", listing
+    end = listing.index(b"\0", listing.rfind(b"\0" + _UNTRACKED_TAG) + 1) + 1
+    return listing[:end], listing[end:]
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.exists(path) else 0
 
 
 def _parse_config(listing: bytes) -> dict[bytes, bytes]:

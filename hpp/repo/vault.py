@@ -46,9 +46,11 @@ class Vault:
 
     def types(self, ids: Iterable[str], *, private_only: bool = False) -> dict[str, str]:
         """Each object's type, or "missing". A partial clone fetches nothing for this."""
+        if not (listed := _lines(ids)):
+            return {}
         env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""} if private_only else {}
         asked = ("cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)")
-        words = self.start(*asked, input=_lines(ids), env=env).output().decode().split()
+        words = self.start(*asked, input=listed, env=env).output().decode().split()
         return dict(zip(words[::2], words[1::2], strict=True))
 
     def take(self, ids: Iterable[str]) -> None:

@@ -227,7 +227,7 @@ def test_sixteen_callers_agree(repo):
         "rm -r cache",
         "rm -rf objects",
         "for f in cache/*; do echo x >>$f; done",
-        "sed -i s/a/b/ */s*",
+        "sed -i s/a/b/ cache/memo-*",
     ],
 )
 def test_damaged_caches_are_recomputed(repo, damage):
@@ -310,3 +310,13 @@ def test_locally_hidden_leaves_out_what_gitignore_hides(repo, home):
     for path in ("src/conftest.py", "private/x", "x.log", "shown"):
         repo.write(path, "")
     assert locally_hidden(repo.worktree) == ["private/x", "src/conftest.py"]
+
+
+@pytest.mark.parametrize("files", [3, 600])
+def test_new_files_are_found_beside_an_index_of_any_size(repo, files):
+    repo.commit({f"many/? {number}": "" for number in range(files)})
+    for name in ("? new", "H new", "zz"):
+        repo.write(name, "untracked")
+    tree = repo.tree()
+    repo.commit()
+    assert tree == repo.head_tree()
