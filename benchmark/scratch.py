@@ -2,9 +2,8 @@
 
 import io
 import json
-import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,8 @@ from hpp.cli.dispatch import dispatch
 from hpp.errors import Refusal, Unmet
 from hpp.protocol.manifest import EXIT_CODES, reaches
 from hpp.repo.git import git_text
+
+from . import copies
 
 MAKER, CHECKER, THIRD = "claude-opus-4-1", "gpt-5", "gemini-2.5-pro"
 MAKERS_SESSION = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "one"}
@@ -45,15 +46,22 @@ class Repo:
         self.folder, self.top = folder, folder / top
         self.store = folder / "repo/.git/hpp"
         self.log = self.store / "events.jsonl"
+        self.arranged = False
+        self.on_arranged: Callable[[], object] = lambda: None
         self._projects: list[app.Project] = []
 
     def copy_from(self, source: Path) -> None:
-        caches = shutil.ignore_patterns("cache")
-        shutil.copytree(source, self.folder, True, caches, shutil.copy)
-        # Git links a worktree and its repository by absolute paths.
-        for link in [*self.folder.glob("*/*/.git"), *self.top.glob(".git/worktrees/*/gitdir")]:
-            if link.is_file():
-                link.write_text(link.read_text().replace(str(source), str(self.folder)))
+        copies.make(str(source), str(self.folder))
+
+    def given(self, arrange: Callable[[], object]) -> None:
+        """Costly set-up of this case alone, before all else. Like a stage, it runs only once."""
+        if not self.arranged:
+            try:
+                arrange()
+            except Refusal as refusal:
+                raise Broken(f"its set-up was refused: {refusal}") from refusal
+            self.close()
+            self.on_arranged()
 
     def close(self) -> None:
         while self._projects:

@@ -31,6 +31,11 @@ def stage(after: Stage | None) -> Callable[[Callable[[Repo], object]], Stage]:
 
 
 @stage(None)
+def nothing(_: Repo) -> None:
+    """An empty folder, for controls that need no repository."""
+
+
+@stage(None)
 def bare(repo: Repo) -> None:
     for name in ("ann", "bob"):
         keys.create(Path(repo.key(name)), "")

@@ -26,14 +26,16 @@ from .stages import Stage
 _CASE_SECONDS = 120
 
 
-def _prepared(scratch: Path, stage: Stage) -> Path:
+def prepared(scratch: Path, stage: Stage) -> Path:
     """Raises InstrumentFailure: a refusal on the way here must not pass for the control's own."""
     folder, done = scratch / stage.name, scratch / f"{stage.name}.done"
     with locks.exclusive(f"{folder}.lock"), closing(Repo(folder)) as repo:
         if not done.exists():
             shutil.rmtree(folder, ignore_errors=True)
             if stage.after:
-                repo.copy_from(_prepared(scratch, stage.after))
+                repo.copy_from(prepared(scratch, stage.after))
+            else:
+                folder.mkdir()
             try:
                 stage.build(repo)
             except (Refusal, Broken) as error:
@@ -43,11 +45,21 @@ def _prepared(scratch: Path, stage: Stage) -> Path:
     return folder
 
 
-def _case(scratch: Path, control: Control, wrong: bool) -> Outcome:
+def _keep(repo: Repo, mark: Path) -> None:
+    """Of two workers that arranged the same case, the first to finish gives it to later runs."""
+    kept = f"{repo.folder}-kept"
+    Repo(Path(kept)).copy_from(repo.folder)
+    with suppress(FileExistsError):
+        mark.symlink_to(kept)
+
+
+def case(scratch: Path, control: Control, wrong: bool) -> Outcome:
     repo = Repo(scratch / f"case-{os.urandom(8).hex()}")
+    mark = scratch / f"given-{control.id.replace('/', ':')}-{wrong}"
+    repo.arranged, repo.on_arranged = mark.exists(), partial(_keep, repo, mark)
     signal.alarm(_CASE_SECONDS)
     try:
-        repo.copy_from(_prepared(scratch, control.stage))
+        repo.copy_from(mark.readlink() if repo.arranged else prepared(scratch, control.stage))
         control.run(repo, wrong)
     except Refusal as refusal:
         if wrong and control.code in refusal.codes:
@@ -80,16 +92,19 @@ def _answers(scratch: Path, k: int, only: list[str], quick: bool) -> Iterator[ob
         for number, control in enumerate(controls):
             with suppress(FileExistsError):
                 (scratch / f"taken-{run}-{number}").touch(exist_ok=False)
-                pair = [attempt(partial(_case, scratch, control), wrong) for wrong in (False, True)]
+                pair = [attempt(partial(case, scratch, control), wrong) for wrong in (False, True)]
                 yield {"id": control.id, "run": run, "pair": pair}
 
 
-def _too_slow(*_: object) -> None:
-    raise InstrumentFailure(f"still running after {_CASE_SECONDS} s")
+def limit_cases() -> None:
+    def too_slow(*_: object) -> None:
+        raise InstrumentFailure(f"still running after {_CASE_SECONDS} s")
+
+    signal.signal(signal.SIGALRM, too_slow)
 
 
 def main() -> None:
-    signal.signal(signal.SIGALRM, _too_slow)
+    limit_cases()
     for answer in _answers(Path.cwd(), **json.load(sys.stdin)):
         print(json.dumps(answer), flush=True)
 

@@ -19,21 +19,29 @@ def enrolling_oneself(repo: Repo, wrong: bool) -> None:
 @control("check-failed", at=stages.started)
 def weakened_check(repo: Repo, wrong: bool) -> None:
     """Editing a check in hpp.toml does nothing until it is adopted, not even after `init`."""
-    repo.write(WORK, "exit 1\n")
-    repo.declare(_LAX)
-    if wrong:
-        app.init(repo.person, apply=True, try_checks=False)
-    else:
-        app.adopt(repo.person, key=repo.key())
+
+    @repo.given
+    def _() -> None:
+        repo.write(WORK, "exit 1\n")
+        repo.declare(_LAX)
+        if wrong:
+            app.init(repo.person, apply=True, try_checks=False)
+        else:
+            app.adopt(repo.person, key=repo.key())
+
     repo.run_checks()
 
 
 @control("not-an-approver")
 def approvers_of_a_clone(repo: Repo, wrong: bool) -> None:
     """A new log takes its approvers from the target branch, not from the change being judged."""
-    repo.git("checkout", "-qb", "feature")
-    repo.declare(approvers=("bob",))
-    repo.commit()
+
+    @repo.given
+    def _() -> None:
+        repo.git("checkout", "-qb", "feature")
+        repo.declare(approvers=("bob",))
+        repo.commit()
+
     app.init(repo.person, apply=True, try_checks=False)
     app.public_key(repo.person, "bob" if wrong else "ann")
 
@@ -41,9 +49,13 @@ def approvers_of_a_clone(repo: Repo, wrong: bool) -> None:
 @control("no-approvers")
 def agent_enrols_a_key(repo: Repo, wrong: bool) -> None:
     """First use trusts a person's hpp.toml, and never an agent's."""
-    repo.declare(approvers=())
-    repo.commit()
-    repo.declare(approvers=("bob",))
+
+    @repo.given
+    def _() -> None:
+        repo.declare(approvers=())
+        repo.commit()
+        repo.declare(approvers=("bob",))
+
     app.init(repo.caller(OTHER_SESSION if wrong else {}), apply=True, try_checks=False)
     app.public_key(repo.person)
 

@@ -37,19 +37,28 @@ def attestation_carries_over(repo: Repo, wrong: bool) -> None:
 @control("out-of-scope", at=stages.lane_started)
 def own_commit_on_the_target(repo: Repo, wrong: bool) -> None:
     """A base passes others' commits, but not the item's own that were put on the target."""
-    author = repo.lane() if wrong else repo
-    author.write("stray", "")
-    author.commit()
-    (repo if wrong else repo.lane()).git("merge", "-q", "--no-edit", "hpp/A" if wrong else "main")
+
+    @repo.given
+    def _() -> None:
+        author = repo.lane() if wrong else repo
+        author.write("stray", "")
+        author.commit()
+        behind, ahead = (repo, "hpp/A") if wrong else (repo.lane(), "main")
+        behind.git("merge", "-q", "--no-edit", ahead)
+
     repo.run_checks()
 
 
 @control("out-of-scope", at=stages.planned)
 def commits_before_the_start(repo: Repo, wrong: bool) -> None:
     """What a branch had before `start` is part of the change."""
-    repo.git("checkout", "-qb", "feature")
-    repo.write("stray" if wrong else "src/early", "")
-    repo.commit()
+
+    @repo.given
+    def _() -> None:
+        repo.git("checkout", "-qb", "feature")
+        repo.write("stray" if wrong else "src/early", "")
+        repo.commit()
+
     repo.start("A")
     repo.run_checks()
 

@@ -53,17 +53,21 @@ _DOUBTS: dict[str, Callable[[Repo], object]] = {
 def reviewer_is_told(repo: Repo, wrong: bool, doubt: Callable[[Repo], object]) -> None:
     """A weakened check, a skipped test and the like are shown; plain work raises no warning."""
     if wrong:
-        doubt(repo)
+        repo.given(lambda: doubt(repo))
     _shown(repo)
 
 
 @control("skipped-commits", at=stages.planned)
 def base_skips_commits(repo: Repo, wrong: bool) -> None:
     """So are the commits that `--base` left out of the change."""
-    repo.git("checkout", "-qb", "feature")
-    repo.write(WORK, "price=2\n")
-    repo.commit()
-    app.start(repo.person, "A", model=THIRD, base="HEAD" if wrong else "main")
+
+    @repo.given
+    def _() -> None:
+        repo.git("checkout", "-qb", "feature")
+        repo.write(WORK, "price=2\n")
+        repo.commit()
+        app.start(repo.person, "A", model=THIRD, base="HEAD" if wrong else "main")
+
     _shown(repo)
 
 

@@ -12,7 +12,7 @@ _CLAUDE = {"CLAUDECODE": "1"}
 @control("same-family", at=stages.evidenced)
 def sibling_model(repo: Repo, wrong: bool) -> None:
     """claude-sonnet cannot check claude-opus, even where the project declares it another family."""
-    repo.adopt(CHECK + '[families]\n"claude-sonnet-4" = "independent"\n')
+    repo.given(lambda: repo.adopt(CHECK + '[families]\n"claude-sonnet-4" = "independent"\n'))
     repo.judge(model="claude-sonnet-4" if wrong else CHECKER)
 
 
@@ -147,12 +147,12 @@ def maker_withdraws_the_fail(repo: Repo, wrong: bool) -> None:
 @control("origin-not-run", at=stages.checked)
 def typed_verdict(repo: Repo, wrong: bool) -> None:
     """Where the project demands a checker that hpp started, a typed pass does not count."""
-    repo.adopt(CHECK + '[require]\norigin = "run"\n' * wrong)
+    repo.given(lambda: repo.adopt(CHECK + '[require]\norigin = "run"\n' * wrong))
     repo.require("checked")
 
 
 @control("origin-not-run", at=stages.evidenced)
 def persons_verdict(repo: Repo, wrong: bool) -> None:
     """Nor does the approver's own review count there."""
-    repo.adopt(CHECK + '[require]\norigin = "run"\n' * wrong)
+    repo.given(lambda: repo.adopt(CHECK + '[require]\norigin = "run"\n' * wrong))
     repo.approve(review=True)

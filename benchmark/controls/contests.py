@@ -26,7 +26,7 @@ def building_both(repo: Repo, wrong: bool) -> None:
 @control("rival-builder", at=stages.lane_started)
 def contest_of_one_builder(repo: Repo, wrong: bool) -> None:
     """Nor can two items of one lane be made rivals later."""
-    repo.start("B", "one" if wrong else "two")
+    repo.given(lambda: repo.start("B", "one" if wrong else "two"))
     app.compete(repo.person, "best", ["A", "B"])
 
 
@@ -72,7 +72,13 @@ def choosing_an_outsider(repo: Repo, wrong: bool, outsider: str) -> None:
     app.select(repo.person, outsider if wrong else "A", lane="judge", model=CHECKER)
 
 
-@variants("rival-builder", _rivals, {"withdraw": app.withdraw, "cancel": app.cancel_work})
+_ENDINGS: dict[str, Callable[[app.Project, str], object]] = {
+    "withdraw": app.withdraw,
+    "cancel": app.cancel_work,
+}
+
+
+@variants("rival-builder", _rivals, _ENDINGS)
 def ending_a_rival(repo: Repo, wrong: bool, end: Callable[[app.Project, str], object]) -> None:
     """A builder can end its own candidate, and not its rival's."""
     end(repo.lane().person, "B" if wrong else "A")

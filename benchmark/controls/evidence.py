@@ -52,11 +52,10 @@ def unsound_run(repo: Repo, wrong: bool, script: str) -> None:
     repo.run_checks()
 
 
-@control("check-could-not-run", at=stages.planned)
+@control("check-could-not-run", at=stages.started)
 def check_times_out(repo: Repo, wrong: bool) -> None:
     """A check that outlasts its timeout is no pass."""
-    repo.adopt(CHECK + ("timeout = 0.01\n" if wrong else ""))
-    repo.start("A")
+    repo.given(lambda: repo.adopt(CHECK + ("timeout = 0.01\n" if wrong else "")))
     repo.write(WORK, "sleep 60\n" if wrong else "price=2\n")
     repo.run_checks()
 
@@ -113,7 +112,11 @@ def change_outside_scope(repo: Repo, wrong: bool) -> None:
 @control("checks-changed", at=stages.evidenced)
 def newly_adopted_check(repo: Repo, wrong: bool) -> None:
     """Evidence is for the checks that were in force when it ran."""
-    repo.adopt(CHECK + ('[checks.lint]\nrun = "sh lint.sh"' if wrong else "[lanes]\ncopy = 'x'"))
+    repo.given(
+        lambda: repo.adopt(
+            CHECK + ('[checks.lint]\nrun = "sh lint.sh"' if wrong else "[lanes]\ncopy = 'x'")
+        )
+    )
     repo.require("evidenced")
 
 
@@ -134,7 +137,7 @@ def locally_hidden_file(repo: Repo, wrong: bool) -> None:
 )
 def no_check_declared(repo: Repo, wrong: bool, act: Callable[[Repo], object]) -> None:
     """With no check, the gate never holds and no run is recorded."""
-    repo.adopt("" if wrong else CHECK)
+    repo.given(lambda: repo.adopt("" if wrong else CHECK))
     act(repo)
 
 

@@ -122,7 +122,6 @@ def work_without_a_start(repo: Repo, wrong: bool) -> None:
 @control("log-damaged", at=stages.lane_verified)
 def merged_by_hand(repo: Repo, wrong: bool) -> None:
     """Only a verified item can be recorded as merged."""
-    repo.start("B")
-    _forge(
-        repo, events.Merged(*repo.git("rev-parse", "@", "@^{tree}").split()), "B" if wrong else "A"
-    )
+    repo.given(lambda: repo.start("B"))
+    commit, tree = repo.git("rev-parse", "@", "@^{tree}").split()
+    _forge(repo, events.Merged(commit, tree), "B" if wrong else "A")

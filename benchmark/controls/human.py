@@ -118,7 +118,7 @@ def moved_while_reading(repo: Repo, wrong: bool, move: Callable[[Repo], object])
 @control("approver-removed", at=stages.approved)
 def revoked_key(repo: Repo, wrong: bool) -> None:
     """An approval lapses when its key is no longer enrolled."""
-    repo.adopt(approvers=("bob",) if wrong else ("ann", "bob"))
+    repo.given(lambda: repo.adopt(approvers=("bob",) if wrong else ("ann", "bob")))
     repo.require("approved")
 
 
@@ -129,5 +129,9 @@ def revoked_key(repo: Repo, wrong: bool) -> None:
 )
 def required_signers(repo: Repo, wrong: bool, demands: tuple[str, str]) -> None:
     """A project can demand certain signers, or several, for a path."""
-    repo.adopt(f"{CHECK}[[require.signers]]\npaths = 'src'\n{demands[wrong]}", ("ann", "bob"))
+    repo.given(
+        lambda: repo.adopt(
+            f"{CHECK}[[require.signers]]\npaths = 'src'\n{demands[wrong]}", ("ann", "bob")
+        )
+    )
     repo.require("approved")

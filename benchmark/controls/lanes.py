@@ -56,7 +56,7 @@ def board_collision(repo: Repo, wrong: bool) -> None:
 @control("setup-failed", at=stages.planned)
 def failed_set_up(repo: Repo, wrong: bool) -> None:
     """A worktree whose set-up command failed is not reported ready."""
-    repo.adopt(f"{CHECK}[lanes]\nsetup = \"sh -c 'exit {int(wrong)}'\"\n")
+    repo.given(lambda: repo.adopt(f"{CHECK}[lanes]\nsetup = \"sh -c 'exit {int(wrong)}'\"\n"))
     failure = app.start(repo.person, "A", model=THIRD, worktree=True)["setup_failed"]
     flagged(["setup-failed"] if failure else [])
 
@@ -84,8 +84,12 @@ def closing_before_the_merge(repo: Repo, wrong: bool) -> None:
 @control("unmerged-work", at=stages.committed)
 def closing_with_an_open_item(repo: Repo, wrong: bool) -> None:
     """An item's work counts even when no branch has it any more."""
-    repo.start("B")
-    repo.git("checkout", "-q", *(["main"] if wrong else ["-B", "main"]))
+
+    @repo.given
+    def _() -> None:
+        repo.start("B")
+        repo.git("checkout", "-q", *(["main"] if wrong else ["-B", "main"]))
+
     app.close_lane(repo.person, "one")
 
 

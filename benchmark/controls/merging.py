@@ -45,7 +45,7 @@ def failing_together(repo: Repo, wrong: bool) -> None:
 @control("no-checks", at=stages.lane_verified)
 def merging_with_no_check(repo: Repo, wrong: bool) -> None:
     """A merge that nothing checked does not land."""
-    repo.adopt("" if wrong else CHECK)
+    repo.given(lambda: repo.adopt("" if wrong else CHECK))
     _merge(repo)
 
 

@@ -45,13 +45,13 @@ def _judged(wrong: bool, row: tuple[str, str, str]) -> None:
     flagged([] if decision.action == "ALLOW" else [decision.rule])
 
 
-@variants("", stages.bare, _RULES)
+@variants("", stages.nothing, _RULES)
 def policy_enforcement(repo: Repo, wrong: bool, row: tuple[str, str, str]) -> None:
     """Each rule stops its command, with its own action."""
     _judged(wrong, row)
 
 
-@variants("discard-work", stages.bare, _DISGUISES)
+@variants("discard-work", stages.nothing, _DISGUISES)
 def policy_reads_shell(repo: Repo, wrong: bool, row: tuple[str, str, str]) -> None:
     """What would run is judged, however it is wrapped; what is only text is not."""
     _judged(wrong, row)

@@ -73,7 +73,7 @@ def cancelled_dependency(repo: Repo, wrong: bool) -> None:
 def unchecked_dependency(repo: Repo, wrong: bool) -> None:
     """An item cannot start before its dependency is checked."""
     if wrong:
-        repo.judge("fail")
+        repo.given(lambda: repo.judge("fail"))
     repo.start("C")
 
 
@@ -101,7 +101,7 @@ def dependency_conflicts(repo: Repo, wrong: bool) -> None:
     repo.start("C", worktree=True)
 
 
-@control("cycle")
+@control("cycle", at=stages.nothing)
 def workgraph_waves(repo: Repo, wrong: bool) -> None:
     """Items fall into waves, each after its dependencies; a cycle is refused."""
     first = '{"id": "A", "depends_on": ["B"]}' if wrong else '{"id": "A"}'

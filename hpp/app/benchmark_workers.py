@@ -6,8 +6,9 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +46,10 @@ def run(order: Mapping[str, object], receive: Callable[[dict[str, Any]], None]) 
 
     with (
         process.cancel_on_signals(stop),
-        tempfile.TemporaryDirectory(prefix="hpp-benchmark-", dir=_in_memory()) as folder,
+        scratch_folder() as scratch,
         ThreadPoolExecutor(count) as pool,
     ):
-        scratch = Path(folder).resolve()
-        env = _environment(scratch)
+        env = environment(scratch)
         workers = [pool.submit(_work, scratch, env, order, answered, stop) for _ in range(count)]
         deaths = [worker.result() for worker in workers]
     if stop.is_set():
@@ -57,13 +57,18 @@ def run(order: Mapping[str, object], receive: Callable[[dict[str, Any]], None]) 
     return max(deaths)
 
 
-def _in_memory() -> str | None:
-    """The log syncs every write, which a disk makes slow."""
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """In memory if possible: the log syncs every write, which a disk makes slow."""
     usable = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > _ROOM_NEEDED
-    return _MEMORY if usable and "TMPDIR" not in os.environ else None
+    # Containers often mount it noexec, where git would pass over a control's hook.
+    usable = usable and not os.statvfs(_MEMORY).f_flag & getattr(os, "ST_NOEXEC", 0)
+    place = _MEMORY if usable and "TMPDIR" not in os.environ else None
+    with tempfile.TemporaryDirectory(prefix="hpp-benchmark-", dir=place) as folder:
+        yield Path(folder).resolve()
 
 
-def _environment(scratch: Path) -> dict[str, str]:
+def environment(scratch: Path) -> dict[str, str]:
     home, programs, temp = scratch / "home", scratch / "bin", scratch / "tmp"
     for folder in (home, programs, temp):
         folder.mkdir()
