@@ -2,7 +2,7 @@
 
 A guard is a statement that makes or passes on a refusal: it builds one with a code, raises one
 from a helper, calls a `require...` function, or yields a gate's findings. Each policy rule is a
-guard too, and `guards.toml` lists those that are a condition or a call of another kind.
+guard too, and `guard_lists/` names those that are a condition or a call of another kind.
 """
 
 import ast
@@ -14,11 +14,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
-LISTS = tomllib.loads((ROOT / "tools/guards.toml").read_text())
-PLAIN = frozenset(code for codes in LISTS["plain"].values() for code in codes.split())
+_LISTS = [tomllib.loads(file.read_text()) for file in sorted(ROOT.glob("tools/guard_lists/*.toml"))]
+
+
+def _merged(table: str) -> list[tuple[str, str]]:
+    return [row for each in _LISTS for row in each.get(table, {}).items()]
+
+
+PLAIN = frozenset(code for _, codes in _merged("plain") for code in codes.split())
+EXCUSES = dict(_merged("excused"))
+_REPORTED_AS = dict(_merged("reported_as"))
 
 _POLICY_RULES = "rules/policy/rules.json"
 _MAKERS = ("refuse", "Unmet", "Caution")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SIMPLE = (ast.Expr, ast.Raise, ast.Assign, ast.AugAssign, ast.Return)
 
 
@@ -31,6 +40,9 @@ class Guard(NamedTuple):
     end: int
     replacement: str
     codes: frozenset[str]
+    lines: range = range(0)
+    # Whether it does nothing unless an exception leaves it.
+    only_raises: bool = False
 
     def disabled(self) -> bytes:
         source = _source(self.path)
@@ -39,7 +51,7 @@ class Guard(NamedTuple):
 
 class _Function(NamedTuple):
     path: str
-    node: ast.FunctionDef
+    node: ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def all_guards() -> list[Guard]:
@@ -48,14 +60,14 @@ def all_guards() -> list[Guard]:
     return [*found, *_listed(), *_policy_rules()]
 
 
-def refusal_codes() -> set[str]:
-    return {code for path in _modules() for code in _literal_codes(_tree(path))}
+def refusal_codes() -> dict[str, set[str]]:
+    """By module."""
+    return {path: set(_literal_codes(_tree(path))) for path in _modules()}
 
 
 def excuse_for(guard: Guard) -> str | None:
-    """Why no pair of cases can tell that this guard is gone, if `guards.toml` says so."""
-    excuses: dict[str, str] = LISTS["excused"]
-    return next((why for name, why in excuses.items() if guard.name.startswith(name)), None)
+    """Why no pair of cases can tell that this guard is gone, if a list says so."""
+    return next((why for name, why in EXCUSES.items() if guard.name.startswith(name)), None)
 
 
 def _modules() -> list[str]:
@@ -78,7 +90,7 @@ def _functions() -> list[_Function]:
         _Function(path, node)
         for path in _modules()
         for node in ast.walk(_tree(path))
-        if isinstance(node, ast.FunctionDef)
+        if isinstance(node, _FUNCTIONS)
     ]
 
 
@@ -89,7 +101,7 @@ def _refusers() -> dict[str, list[ast.AST]]:
     for node in (node for path in _modules() for node in ast.walk(_tree(path))):
         if isinstance(node, ast.ClassDef) and "Refusal" in map(ast.unparse, node.bases):
             found.setdefault(node.name, []).append(node)
-        elif isinstance(node, ast.FunctionDef):
+        elif isinstance(node, _FUNCTIONS):
             returns = ast.unparse(node.returns) if node.returns else ""
             if returns in ("Refusal", "Iterator[Unmet]", "list[Unmet]") or _requires(node.name):
                 found.setdefault(node.name, []).append(node)
@@ -109,7 +121,8 @@ def _called(node: ast.AST) -> Iterator[tuple[str, ast.Call]]:
 def _literal_codes(node: ast.AST) -> Iterator[str]:
     for name, call in _called(node):
         if name in _MAKERS and call.args and isinstance(call.args[0], ast.Constant):
-            yield str(call.args[0].value)
+            code = str(call.args[0].value)
+            yield _REPORTED_AS.get(code, code)
 
 
 def _codes(node: ast.AST, seen: frozenset[str] = frozenset()) -> set[str]:
@@ -139,7 +152,7 @@ def _is_guard(statement: ast.stmt) -> bool:
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.FunctionDef):
+        if not isinstance(child, _FUNCTIONS):
             yield child
             yield from _own_nodes(child)
 
@@ -156,11 +169,15 @@ def _guard(function: _Function, node: ast.stmt | ast.expr, new: str, codes: set[
     start = sum(map(len, lines[: node.lineno - 1])) + node.col_offset
     end = sum(map(len, lines[: (node.end_lineno or 0) - 1])) + (node.end_col_offset or 0)
     name = f"{function.path}:{function.node.name}: {ast.unparse(node)}"
-    return Guard(name, function.path, start, end, new, frozenset(codes))
+    span = range(node.lineno, (node.end_lineno or 0) + 1)
+    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    only_raises = is_call and _requires(next(_called(node))[0])
+    return Guard(name, function.path, start, end, new, frozenset(codes), span, only_raises)
 
 
 def _listed() -> Iterator[Guard]:
-    for place, old, new, code in LISTS["edits"]:
+    lost = []
+    for place, old, new, code in (edit for each in _LISTS for edit in each.get("edits", ())):
         wanted = ast.unparse(ast.parse(old))
         found = [
             _guard(function, node, new if isinstance(node, ast.stmt) else f"({new})", {code})
@@ -169,9 +186,10 @@ def _listed() -> Iterator[Guard]:
             for node in _own_nodes(function.node)
             if isinstance(node, ast.expr | ast.Raise) and ast.unparse(node) == wanted
         ]
-        if not found:
-            raise LookupError(f"guards.toml: {place} has no `{old}`")
-        yield found[0]
+        yield from found[:1]
+        lost += [] if found else [f"{place} has no `{old}`"]
+    if lost:
+        raise LookupError("\n".join(["tools/guard_lists is out of date:", *lost]))
 
 
 def _policy_rules() -> Iterator[Guard]:

@@ -1,120 +1,143 @@
-"""Disable each guard in turn, in a scratch copy of the source, and see the benchmark fail."""
+"""Disable each guard in turn, in a scratch copy of the source, and see the benchmark fail.
+
+One traced run with every guard in place builds the stages, and shows which controls meet which
+guard. Only those are run without it, the likeliest first.
+"""
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from hpp.app import benchmark_workers
 from tools.guards import ROOT, Guard, all_guards, excuse_for
 
-_FOLDERS = ("hpp", "benchmark", "installers", "manifest", "modules", "rules")
-# Which control caught each guard last time. It decides only which is tried first.
-_HINTS = ROOT / ".cache/prove.json"
+_FOLDERS = ("hpp", "benchmark", "installers", "manifest", "modules", "rules", "tools")
+
+# One case as `tools.trial` reports it.
+Case = dict[str, Any]
+
+
+def copy_source(folder: Path) -> None:
+    for name in _FOLDERS:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, folder / name)
 
 
 @contextmanager
-def scratch_copy() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="hpp-prove-") as folder:
-        for name in _FOLDERS:
-            if (ROOT / name).is_dir():
-                shutil.copytree(ROOT / name, Path(folder, name))
-        yield Path(folder)
+def without(guard: Guard, copy: Path) -> Iterator[None]:
+    def replace(content: bytes) -> None:
+        file.write_bytes(content)
+        # Python would trust bytecode whose source has the same size and second.
+        for cached in file.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
+            cached.unlink()
 
-
-def benchmark(copy: Path, *args: str) -> Any:
-    """The JSON report. Anything but exit 0 with a pass or exit 1 with a failure is an error."""
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", "hpp", "benchmark", "--json", *args],
-        env={**os.environ, "PYTHONPATH": str(copy)},
-        capture_output=True,
-        text=True,
-    )
-    report = json.loads(done.stdout or "{}")
-    if done.returncode != (0 if report.get("gate", {"passed": True})["passed"] else 1):
-        raise RuntimeError(f"hpp benchmark exited with {done.returncode}: {done.stdout[-500:]}")
-    return report
-
-
-def failing(copy: Path, ids: Sequence[str] = ()) -> list[dict[str, Any]]:
-    controls = benchmark(copy, "-k", "1", *(["--only", *ids] if ids else []))["controls"]
-    return [each for each in controls if not (each["positive"] and each["negative"])]
-
-
-def catcher(copy: Path, guard: Guard, rounds: Sequence[Sequence[str]]) -> dict[str, Any] | None:
-    """The first control that fails without the guard, for choice by its negative case alone."""
     file = copy / guard.path
     before = file.read_bytes()
-    _replace(file, guard.disabled())
+    replace(guard.disabled())
     try:
-        failed = next(filter(None, (failing(copy, ids) for ids in rounds if ids)), [])
+        yield
     finally:
-        _replace(file, before)
-    return max(failed, key=lambda each: each["positive"], default=None)
+        replace(before)
 
 
-def _replace(file: Path, content: bytes) -> None:
-    """Python would trust bytecode whose source has the same size and second."""
-    file.write_bytes(content)
-    for cached in file.parent.glob(f"__pycache__/{file.stem}.*.pyc"):
-        cached.unlink()
+class Proof:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch, self._copy = scratch, scratch / "source"
+        copy_source(self._copy)
+        self._env = benchmark_workers.environment(scratch) | {"PYTHONPATH": str(self._copy)}
+        self._cases: list[Case] = []
 
-
-def _rounds(guard: Guard, controls: list[dict[str, str]], hint: str | None) -> list[list[str]]:
-    """Every control once, the likeliest first."""
-
-    def rank(control: dict[str, str]) -> int:
-        return 0 if control["id"] == hint else 1 if control["code"] in guard.codes else 2
-
-    return [[each["id"] for each in controls if rank(each) == level] for level in range(3)]
-
-
-def prove(guards: list[Guard]) -> int:
-    """Returns how many were missed."""
-    hints = json.loads(_HINTS.read_text()) if _HINTS.exists() else {}
-    _HINTS.parent.mkdir(exist_ok=True)
-    missed = 0
-    with scratch_copy() as copy:
-        if broken := failing(copy):
-            sys.exit(f"With every guard in place, {broken[0]['id']} fails already")
-        controls = benchmark(copy, "--list")["controls"]
+    def trace(self, guards: Sequence[Guard], only: Sequence[str]) -> list[Case]:
+        """Returns the cases that fail with every guard in place. Their controls are not used."""
+        watched: dict[str, list[int]] = {}
         for guard in guards:
-            if control := catcher(copy, guard, _rounds(guard, controls, hints.get(guard.name))):
-                hints[guard.name] = control["id"]
-                _HINTS.write_text(json.dumps(hints))
-                print(f"caught  {guard.name:.140}\n        by {control['id']}: ", end="")
-                print(f"{control['runs'][0]['detail']:.100}", flush=True)
+            watched.setdefault(str(self._copy / guard.path), []).extend(guard.lines)
+        cases = self._run(only, watched)
+        broken = {case["id"]: case for case in cases if case["fault"]}
+        self._cases = [
+            case | {"seen": set(map(tuple, case["seen"]))}
+            for case in cases
+            if case["id"] not in broken
+        ]
+        return list(broken.values())
+
+    def catcher(self, guard: Guard) -> Case | None:
+        if not (suspects := self._suspects(guard)):
+            return None
+        with without(guard, self._copy):
+            return next((case for case in self._run(suspects, {}) if case["fault"]), None)
+
+    def _suspects(self, guard: Guard) -> list[str]:
+        """Those with the guard's code count too, because a child process is not traced."""
+        file, event = str(self._copy / guard.path), "exception" if guard.only_raises else "line"
+        marks = {(event, file, line) for line in guard.lines}
+        met = {(case["id"], case["wrong"]) for case in self._cases if marks & case["seen"]}
+
+        def signs(case: Case) -> tuple[bool, bool, bool]:
+            negative, positive = ((case["id"], wrong) in met for wrong in (True, False))
+            has_code = case["code"] in guard.codes
+            return (
+                negative and has_code,
+                negative and not positive,
+                negative or positive or has_code,
+            )
+
+        ranked = sorted(self._cases, key=signs, reverse=True)
+        return [case["id"] for case in ranked if case["wrong"] and any(signs(case))]
+
+    def _run(self, only: Sequence[str], watched: dict[str, list[int]]) -> list[Case]:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "tools.trial"],
+            input=json.dumps({"only": only, "watched": watched}),
+            cwd=self._scratch,
+            env=self._env,
+            stdout=subprocess.PIPE,
+            check=True,
+            text=True,
+        )
+        return list(map(json.loads, done.stdout.splitlines()))
+
+
+def prove(guards: list[Guard], only: Sequence[str]) -> bool:
+    caught = 0
+    with benchmark_workers.scratch_folder() as scratch:
+        proof = Proof(scratch)
+        for case in (broken := proof.trace(guards, only)):
+            print(f"BROKEN  {case['id']} fails with every guard in place: {case['fault']}")
+        for guard in guards:
+            if found := proof.catcher(guard):
+                caught += 1
+                print(f"caught  {guard.name:.140}\n        by {found['id']}: {found['fault']:.100}")
             else:
-                missed += 1
-                print(f"MISSED  {guard.name}", flush=True)
-    return missed
+                print(f"MISSED  {guard.name}")
+            sys.stdout.flush()
+    print(f"{caught} of {len(guards)} guards caught")
+    return caught == len(guards) and not broken
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.prove", description=__doc__)
     parser.add_argument("words", nargs="*", help="only the guards whose name has one of these")
+    parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="only these controls")
     parser.add_argument("--list", action="store_true", help="name the guards, and disable none")
     given = parser.parse_args()
     chosen = [g for g in all_guards() if any(word in g.name for word in given.words or [""])]
-    if not chosen:
-        parser.error("no guard's name has any of these words")
     guards = [guard for guard in chosen if not excuse_for(guard)]
     for guard in chosen:
         if why := excuse_for(guard):
             print(f"excused {guard.name:.140}\n        {why}")
+    if not guards:
+        parser.error("there is no such guard to disable")
     if given.list:
         print(*(guard.name for guard in guards), sep="\n")
         return 0
-    missed = prove(guards)
-    excused = len(chosen) - len(guards)
-    print(f"{len(guards) - missed} of {len(guards)} guards caught, {excused} excused")
-    return 1 if missed else 0
+    return 0 if prove(guards, given.only) else 1
 
 
 if __name__ == "__main__":
