@@ -59,4 +59,5 @@ def _command(agent: Agent, request: Request) -> Answer:
 
 
 def _manual(agent: Agent, request: Request) -> Answer:
-    return Answer("awaiting-person", detail="a person has to bring its answer")
+    turn = request.environment.get("HPP_TURN", "")
+    return Answer("awaiting-person", detail=f"`hpp agent turn {turn}` shows its prompt")

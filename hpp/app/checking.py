@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from hpp.app import roster, workspaces
 from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.dossier import dossier
 from hpp.app.project import Project
 from hpp.app.prompts import review_prompts
 from hpp.app.reviews import Judged, add_verdict, defer_review, judged
-from hpp.app.turns import Question, answer_of, take_turn, trouble_with
+from hpp.app.turns import Question, answer_of, take_turn
 from hpp.errors import refuse, require
 from hpp.formats.answers import verdict_in
 from hpp.protocol import events, gates
@@ -19,8 +21,8 @@ from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import item_named
 from hpp.protocol.routing import Need
 from hpp.protocol.standing import under_way, unmet_up_to
-from hpp.protocol.turns import Turn
-from hpp.protocol.work import Finding, Review
+from hpp.protocol.turns import Turn, trouble_with
+from hpp.protocol.work import Finding, Origin, Review
 from hpp.repo.locate import Worktree
 
 __all__ = ["checker_for", "record_run_verdict", "review_prompts", "review_with_agent"]
@@ -66,6 +68,8 @@ def review_with_agent(
         checker, found = checker_for(facts, agent), facts.item
         identity = checker.actor(facts.config, checker.name)
         require(gates.independence(identity, gates.makers_of(facts), found.id))
+        if manual := checker.transport == "manual":
+            require(gates.origin_allowed(facts, "declared"))
         prompts = review_prompts(
             dossier(assessor, ledger, facts, with_diff=True), checker.max_context
         )
@@ -74,17 +78,14 @@ def review_with_agent(
         require(under_way(item_named(writer.ledger, found.id)))
         writer.add(events.ReviewOpened(facts.bytes.change, found.spec.digest), found.id, identity)
     with workspaces.files_of(assessor, facts, None) as worktree:
-        turns = _ask(project, facts, checker, prompts, worktree, reuse, cancel)
+        turns = _ask(project, facts, checker, prompts, worktree, reuse or manual, cancel)
     trouble = _trouble(project, facts, turns[-1])
     if trouble:
         result = defer_review(project, found.id, lane=checker.name, note=trouble)
     else:
-        answers = [verdict_in(answer_of(project, turn)) for turn in turns]
-        verdict = "pass" if all(said == "pass" for said, _ in answers) else "fail"
-        findings = [finding for _, each in answers for finding in each]
-        # A fail with no findings would leave the maker nothing to go on.
-        note = answer_of(project, turns[-1])[-2000:] if verdict == "fail" and not findings else ""
-        result = record_run_verdict(project, facts, turns[-1].actor, verdict, findings, note)
+        result = _record(project, facts, turns)
+    if turns[-1].outcome == "awaiting-person":
+        result["next"] = f"hpp agent turn {turns[-1].id}"
     return {**result, "agent": checker.name, "trouble": trouble, "turns": [t.id for t in turns]}
 
 
@@ -95,16 +96,29 @@ def record_run_verdict(
     verdict: str,
     findings: Sequence[Finding] = (),
     note: str = "",
+    origin: Origin = "run",
 ) -> Judged:
-    """Record a verdict of origin `run` on the bytes and spec in `shown`, whatever they are now."""
+    """Record a verdict on the bytes and spec in `shown`, whatever they are now."""
     assert shown.bytes
     name = shown.item.id
-    answer = Review(shown.bytes.change, shown.item.spec.digest, "run", True, note, tuple(findings))
+    answer = Review(shown.bytes.change, shown.item.spec.digest, origin, True, note, tuple(findings))
     with project.log.write() as writer:
         item = item_named(writer.ledger, name)
         require([*under_way(item), *gates.independence(checker, item.makers, name)])
         recorded = add_verdict(writer, name, checker, verdict, answer)
     return judged(Assessor(project), name, recorded)
+
+
+def _record(project: Project, facts: Facts, turns: list[Turn]) -> Judged:
+    answers = {text: verdict_in(text) for text in (answer_of(project, turn) for turn in turns)}
+    failing = [text for text, (verdict, _) in answers.items() if verdict == "fail"]
+    findings = [finding for _, each in answers.values() for finding in each]
+    # A fail with no findings would leave the maker nothing to go on.
+    note = "\n".join(text[-2000:] for text in failing if not answers[text][1])
+    sessions = tuple(dict.fromkeys(each for turn in turns for each in turn.actor.sessions))
+    origin: Origin = "run" if all(turn.origin == "run" for turn in turns) else "declared"
+    checker, verdict = evolve(turns[-1].actor, sessions=sessions), "fail" if failing else "pass"
+    return record_run_verdict(project, facts, checker, verdict, findings, note, origin)
 
 
 def _ask(

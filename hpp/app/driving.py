@@ -15,18 +15,18 @@ from hpp.app.assessor import Assessor
 from hpp.app.evidence import run_evidence
 from hpp.app.project import Project
 from hpp.app.prompts import maker_prompt
-from hpp.app.turns import Question, take_turn, trouble_with
+from hpp.app.turns import Question, take_turn
 from hpp.errors import Refusal, Unmet, refuse, require
 from hpp.instruments.context import Block
 from hpp.protocol import events, gates
-from hpp.protocol.agents import Agent, Limits
+from hpp.protocol.agents import Agent, Limits, agents_in
 from hpp.protocol.config import Config
 from hpp.protocol.ledger import item_named
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import STARTED, Item
 from hpp.protocol.routing import Need
 from hpp.protocol.standing import Standing, under_way
-from hpp.protocol.turns import Turn
+from hpp.protocol.turns import Turn, trouble_with
 from hpp.repo import checkouts, objects
 from hpp.store import locks
 
@@ -49,10 +49,21 @@ class Budget:
     tokens: int = 0
     began: float = field(factory=time.monotonic)
     _lock: threading.Lock = field(factory=threading.Lock)
+    # For each agent, its latest turns in a row that did not reach a model.
+    _unreached: dict[str, list[Turn]] = field(factory=dict)
 
     def spend(self, turns: Sequence[Turn]) -> None:
         with self._lock:
-            self.tokens += sum(turn.input_tokens + turn.output_tokens for turn in turns)
+            for turn in turns:
+                self.tokens += turn.input_tokens + turn.output_tokens
+                before = self._unreached.pop(turn.actor.agent, [])
+                if turn.outcome in ("login-needed", "missing"):
+                    self._unreached[turn.actor.agent] = [*before, turn]
+
+    def require_reachable(self, agent: Agent) -> None:
+        """Once might be the item's doing. Twice, and the other items need not find out again."""
+        if len(turns := self._unreached.get(agent.name, [])) > 1:
+            raise Stopped(trouble_with(turns[-1]))
 
     def out_of_time(self) -> bool:
         return 0 < self.limits.minutes * 60 <= time.monotonic() - self.began
@@ -72,8 +83,9 @@ class Stopped(Exception):
 def maker_for(config: Config, item: Item, policy: str, name: str | None, checker: str) -> Agent:
     """A maker that leaves a checker of another family, so that no work is paid for in vain."""
     spec, made_by = item.spec, tuple(maker.family for maker in item.makers)
-    name = name or (item.holder.agent if item.holder else None)
     makers = [roster.usable(config, name)] if name else roster.startable(config)
+    if item.holder and not name:
+        makers = [each for each in agents_in(config) if each.name == item.holder.agent] or makers
     checkers = None if checker == checking.AUTO else [roster.usable(config, checker)]
     wording = " ".join([spec.title, *(each.text for each in spec.acceptance)])
     while True:
@@ -113,6 +125,7 @@ class Driver:
 
     def _drive_or_park(self) -> None:
         try:
+            self.budget.require_reachable(self.maker)
             self._claim()
             last: _Step | None = "start"
             while last:
@@ -219,14 +232,14 @@ class Driver:
 
     def _check(self, standing: Standing) -> None:
         agent = checking.checker_for(standing.facts, self.checker, self.budget.limits.policy)
+        self.budget.require_reachable(agent)
         self.tell(f"{agent.name} is checking it")
         result = checking.review_with_agent(
             self.project, self.name, agent.name, reuse=True, cancel=self.budget.stop
         )
         with self.project.log.read() as ledger:
-            self.budget.spend(
-                [turn for each in result["turns"] if (turn := ledger.get(Turn, each))]
-            )
+            turns = [turn for each in result["turns"] if (turn := ledger.get(Turn, each))]
+        self.budget.spend(turns)
         if result["trouble"]:
             raise self._trouble("checker-failed", result["trouble"])
         if result["verdict"] == "fail":

@@ -16,7 +16,7 @@ from hpp.app.assessor import Assessor
 from hpp.app.checking import AUTO
 from hpp.app.driving import Budget, Driver, Stopped, maker_for
 from hpp.app.project import Project
-from hpp.app.turns import depth_of, require_depth
+from hpp.app.turns import depth_of, require_depth, require_writer
 from hpp.errors import Refusal, refuse, require
 from hpp.evidence.process import cancel_on_signals
 from hpp.protocol import gates, scope
@@ -25,6 +25,7 @@ from hpp.protocol.canonical import digest
 from hpp.protocol.ledger import Ledger, successor
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import Item
+from hpp.protocol.work import Spec
 
 Progress = Callable[[str, str], None]
 
@@ -65,12 +66,16 @@ def run(
     What is not given comes from `[run]`. `complete`: every item is checked or beyond.
     """
     with project.log.read() as ledger:
-        config = rules.in_force(project, ledger)
+        config, known = rules.in_force(project, ledger), work and ledger.get(Item, work)
     require(gates.checks_declared(config))
     require_depth(config, depth_of(project))
+    require_writer(project)
     given = {"jobs": jobs, "policy": policy, "rounds": rounds, "minutes": minutes, "tokens": tokens}
     limits = evolve(limits_in(config), **{k: v for k, v in given.items() if v is not None})  # type: ignore[arg-type]
-    names = _named(project, work)
+    if work and not known:
+        # Before the work is added, so that a refusal for want of agents adds none.
+        maker_for(config, Item(Spec("", ""), 0), limits.policy, maker, checker)
+    names = [work] if work and known else _added(project, work)
     with project.log.read() as ledger:
         schedule = _Schedule(project, ledger, names)
     makers = {
@@ -86,20 +91,18 @@ def run(
 
 def _command(work: str | None, names: list[str] | None, options: Mapping[str, object]) -> str:
     """The same run, from any folder. A task in words is an item by now."""
-    what = [os.path.abspath(work)] if work and os.path.exists(work) else names or []
+    file = work and names != [work] and os.path.isfile(work)
+    what = [os.path.abspath(work)] if work and file else names or []
     flags = (f"--{name}={value}" for name, value in options.items() if value is not None)
     return shlex.join(["hpp", "run", *what, *flags])
 
 
-def _named(project: Project, work: str | None) -> list[str] | None:
+def _added(project: Project, work: str | None) -> list[str] | None:
     if work is None:
         return None
-    with project.log.read() as ledger:
-        if ledger.get(Item, work):
-            return [work]
-        if not os.path.exists(work) and len(work.split()) < 2:
-            message = f"{work!r} is no file and no item, and a task needs more than one word"
-            raise refuse("bad-file", message, "hpp run --help")
+    if not os.path.exists(work) and len(work.split()) < 2:
+        message = f"{work!r} is no file and no item, and a task needs more than one word"
+        raise refuse("bad-file", message, "hpp run --help")
     if os.path.exists(work) or re.fullmatch(r"\S*/.*\.(json|toml|ya?ml|md)", work):
         return planning.import_work(project, work)["items"]
     # The same words make the same id, so that running them again resumes.

@@ -21,6 +21,7 @@ from hpp.protocol.families import known_family
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.turns import Turn, TurnBegun, TurnEnded, tokens_of
+from hpp.protocol.turns import trouble_with as trouble_with
 from hpp.repo.locate import Worktree
 from hpp.repo.snapshot import snapshot
 from hpp.secrets import scrub
@@ -52,7 +53,7 @@ class Question:
     schema: dict[str, Any] | None = None
     # Raises ValueError for an answer that will not do, which then is no success.
     check: Callable[[str], object] | None = None
-    # Whether an answer already given to this very question, on this tree, will do.
+    # Whether an answer to this very question on this tree, given or awaited, will do.
     reuse: bool = False
     # How many agents stand between a person and this turn, if the environment does not say.
     depth: int | None = None
@@ -79,6 +80,16 @@ def require_depth(config: Config, depth: int) -> None:
         raise refuse("too-deep", message, "hpp status")
 
 
+def may_write(project: Project) -> bool:
+    return project.environment.get("HPP_ROLE", "maker") == "maker"
+
+
+def require_writer(project: Project) -> None:
+    if not may_write(project):
+        message = "a read-only turn cannot have another agent write for it"
+        raise refuse("read-only-caller", message, "hpp status")
+
+
 def take_turn(
     project: Project,
     config: Config,
@@ -91,6 +102,8 @@ def take_turn(
     """Log the turn, run it, and log how it ended. An agent's trouble is the turn's outcome."""
     depth = depth_of(project) if question.depth is None else question.depth
     require_depth(config, depth)
+    if question.role == "maker":
+        require_writer(project)
     turn = _begun(project, agent.actor(config, question.lane), question)
     with project.log.write() as writer:
         if question.reuse and (known := _answered(writer.ledger, turn)):
@@ -99,27 +112,24 @@ def take_turn(
             writer.add(MakerSeen(), question.item, turn.actor)
         writer.add(TurnBegun(turn), question.item, turn.actor)
         before = tokens_of(writer.ledger, question.session)
-    request = Request(
-        question.prompt,
-        question.folder or question.worktree.top,
-        _environment(project.environment, turn, depth + 1) | dict(question.variables),
-        question.role != "maker",
-        agent.timeout,
-        project.here.store,
-        question.session,
-        question.schema,
-        cancel,
-        live,
-        question.history,
-    )
-    began = time.monotonic()
-    answer = transports.ask(agent, request)
+    request, began = _request(project, agent, question, turn, depth), time.monotonic()
+    answer = transports.ask(agent, evolve(request, cancel=cancel, live=live))
     if answer.cumulative and answer.session == question.session:
         answer = evolve(
             answer,
             input_tokens=max(answer.input_tokens - before.input_tokens, 0),
             output_tokens=max(answer.output_tokens - before.output_tokens, 0),
         )
+    turn = evolve(turn, seconds=round(time.monotonic() - began, 3))
+    return _logged(project, _ended(project, turn, question, answer), question)
+
+
+def own_turn(
+    project: Project, actor: Actor, question: Question, work: Callable[[Mapping[str, str]], Answer]
+) -> Turn:
+    """A turn that starts no agent, such as a flow's command. `work` is given its environment."""
+    turn, began = _begun(project, actor, question), time.monotonic()
+    answer = work(_environment(project.environment, turn, depth_of(project) + 1))
     turn = evolve(turn, seconds=round(time.monotonic() - began, 3))
     return _logged(project, _ended(project, turn, question, answer), question)
 
@@ -151,10 +161,6 @@ def answer_of(project: Project, turn: Turn) -> str:
     return project.log.blobs.get(turn.answer_blob).decode() if turn.answer_blob else ""
 
 
-def trouble_with(turn: Turn) -> str:
-    return f"{turn.actor.agent}: {turn.outcome.replace('-', ' ')}: {turn.detail}".rstrip(": ")
-
-
 def keep_text(project: Project, text: str) -> tuple[str, str]:
     """The digest of the text, and the blob that holds it scrubbed."""
     whole, kept = (each.encode(errors="backslashreplace") for each in (text, scrub(text)))
@@ -164,6 +170,11 @@ def keep_text(project: Project, text: str) -> tuple[str, str]:
 
 def _logged(project: Project, turn: Turn, question: Question) -> Turn:
     with project.log.write() as writer:
+        served = known_family(turn.model_served)
+        # The turn fails for it, but what that other model wrote is in the files.
+        if question.role == "maker" and question.item and served not in (None, turn.actor.family):
+            stand_in = evolve(turn.actor, model=turn.model_served, family=served or "")
+            writer.add(MakerSeen(), question.item, stand_in)
         return evolve(turn, seq=writer.add(TurnEnded(turn), question.item, turn.actor).seq)
 
 
@@ -192,8 +203,22 @@ def _answered(ledger: Ledger, wanted: Turn) -> Turn | None:
     def asked(turn: Turn) -> object:
         return turn.step, turn.actor.agent, turn.actor.model, turn.prompt_sha256, turn.tree
 
-    turns = ledger.scan(Turn, wanted.owner)
-    return next((t for t in turns if t.outcome == "answered" and asked(t) == asked(wanted)), None)
+    turns = (t for t in ledger.scan(Turn, wanted.owner) if asked(t) == asked(wanted))
+    return next((t for t in turns if t.outcome in ("answered", "awaiting-person")), None)
+
+
+def _request(project: Project, agent: Agent, question: Question, turn: Turn, depth: int) -> Request:
+    return Request(
+        question.prompt,
+        question.folder or question.worktree.top,
+        _environment(project.environment, turn, depth + 1) | dict(question.variables),
+        question.role != "maker",
+        agent.timeout,
+        project.here.store,
+        question.session,
+        question.schema,
+        history=question.history,
+    )
 
 
 def _environment(inherited: Mapping[str, str], turn: Turn, depth: int) -> dict[str, str]:
@@ -222,7 +247,7 @@ def _ended(project: Project, turn: Turn, question: Question, answer: Answer) -> 
         input_tokens=answer.input_tokens,
         output_tokens=answer.output_tokens,
     )
-    if question.role != "maker" and turn.tree_after != turn.tree:
+    if question.role != "maker" and question.bound and turn.tree_after != turn.tree:
         return evolve(turn, outcome="changed-files", detail="files changed during a read-only turn")
     if turn.outcome != "answered":
         return turn

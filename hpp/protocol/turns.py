@@ -93,8 +93,6 @@ class Conversation(Record):
     folder: str
     mode: str = ""
     closed: bool = False
-    # The turn that someone last asked to stop.
-    cancelled: str = ""
 
     @property
     def key(self) -> str:
@@ -115,7 +113,7 @@ class Program:
 @frozen
 class AgentProbe(Record):
     agent: str
-    status: Literal["authenticated", "login-needed", "missing", "timeout", "failed"]
+    status: Literal["authenticated", "login-needed", "missing", "timeout", "failed", "manual"]
     detail: str
     program: Program
     time: str = ""
@@ -161,3 +159,7 @@ class AgentProbed(SideEvent):
 
 def tokens_of(ledger: Ledger, session: str) -> SessionTokens:
     return ledger.get(SessionTokens, session) or SessionTokens(session)
+
+
+def trouble_with(turn: Turn) -> str:
+    return f"{turn.actor.agent}: {turn.outcome.replace('-', ' ')}: {turn.detail}".rstrip(": ")
