@@ -7,13 +7,16 @@
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
 from hpp.formats.documents import bad_file
 from hpp.formats.table import folded
 
-_BULLET = re.compile(r"(\s*)(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[([ xX]?)\](?:\s+|$))?(.*)")
+_BULLET = re.compile(
+    r"(\s*)(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[\s*([-xX~/?!>]?)\s*\](?:\s+|$))?(.*)"
+)
 _LABEL = re.compile(r"[*`]*(\w[\w.-]*|depends on)[*`]*\s?:[*`]*\s+(.*)", re.IGNORECASE)
 _FIELDS = {
     "after": "depends_on",
@@ -29,16 +32,18 @@ def parse(text: str, source: str) -> tuple[list[str], list[dict[str, Any]]]:
     """The place and the fields of each unticked box. A ticked one is done, and is left out."""
     boxes: list[tuple[str, bool, dict[str, Any]]] = []
     depth = None
-    for number, indent, box, words in _bullets(text):
+    for number, indent, box, words in _bullets(unicodedata.normalize("NFC", text)):
         if depth is not None and indent > depth:
             _add_field(boxes[-1][2], words)
         elif box is None:
             depth = None
+        elif box not in ("", "x", "X"):
+            raise bad_file(source, f"line {number}: write [ ] or [x] in place of [{box}]")
         elif not words:
             raise bad_file(source, f"line {number}: this item has no title")
         else:
             depth = indent
-            boxes.append((f"line {number}", bool(box.strip()), _item(words)))
+            boxes.append((f"line {number}", bool(box), _item(words)))
     done = {row["id"] for _, ticked, row in boxes if ticked}
     for _, _, row in boxes:
         row["depends_on"] = [name for name in row.get("depends_on", []) if name not in done]

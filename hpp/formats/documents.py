@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from typing import Any
 
@@ -76,6 +77,12 @@ def _json(text: str) -> Any:
 def _toml(text: str) -> Any:
     import tomllib
 
+    # tomllib takes quadratic time over the parts of one dotted key.
+    part = r"""[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\."""
+    if text.count(".") > MOST_DEPTH and re.search(
+        rf"(?m)(?:^|[\[{{,])(?:{part}){{{MOST_DEPTH}}}", text
+    ):
+        raise RecursionError
     return tomllib.loads(text)
 
 

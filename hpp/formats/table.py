@@ -129,7 +129,11 @@ def split_command(line: str) -> tuple[str, ...]:
 
     Passed on as arguments, `true && pytest` would succeed without running pytest.
     """
-    words = shlex.split(line)
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    # A command that was copied from a web page has these between its words.
+    lexer.whitespace += "\N{NO-BREAK SPACE}"
+    words = list(lexer)
     bare = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "", line.strip(), flags=re.DOTALL)
     if operator := next((mark for mark in "&|;<>`\n" if mark in bare), None):
         wrapped = shlex.join(["sh", "-c", line.strip()])

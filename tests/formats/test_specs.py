@@ -125,3 +125,16 @@ def test_rules_read_the_same_in_any_letter_case():
 def test_bad_rules_name_their_cause(content, cause):
     with pytest.raises(Refusal, match=cause):
         config_file.parse(content)
+
+
+def test_no_break_spaces_and_split_accents_lose_nothing(shop, tmp_path):
+    def waves(content):
+        (tmp_path / "s.md").write_text(content)
+        return shop.hpp("work", "waves", tmp_path / "s.md")
+
+    clean = "- [ ] Caf\u00e9 menu\n- [ ] pay: Take payment\n"
+    pasted = clean.replace("[ ]", "[\u00a0]", 1).replace("\u00e9", "e\u0301")
+    assert waves(pasted).out == waves(clean).out == "wave 1: caf\u00e9-menu, pay\n"
+    assert "line 1: write [ ] or [x]" in waves(clean.replace("[ ]", "[~]", 1)).err
+    check = config_file.parse("checks.t.run = \"pytest\u00a0-k 'a\u00a0b'\"").checks["t"]
+    assert check.run == ("pytest", "-k", "a\u00a0b")
