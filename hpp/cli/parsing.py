@@ -57,6 +57,8 @@ class Parser(argparse.ArgumentParser):
         return self
 
     def parse_args(self, args: Sequence[str]) -> Arguments:  # type: ignore[override]
+        if self.children and not self.get_default("run") and set(args) <= {"--json"}:
+            self.error(f"name a command: {', '.join(self.children)}")
         if self.children and args and args[0] not in self.children and args[0][:1] != "-":
             hint = text.suggestion(args[0], tuple(self.children))
             self.error(f"there is no command {args[0]!r}{hint}")
@@ -69,7 +71,7 @@ class Parser(argparse.ArgumentParser):
         return arguments
 
     def error(self, message: str) -> NoReturn:
-        raise refuse("usage", f"{self.prog}: {message}", f"{self.prog} --help")
+        raise refuse("usage", f"{self.prog.removeprefix('hpp ')}: {message}", f"{self.prog} --help")
 
 
 def pair(word: str) -> tuple[str, str]:
