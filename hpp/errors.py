@@ -26,6 +26,9 @@ class Refusal(Exception):
     def codes(self) -> list[str]:
         return [each.code for each in self.unmet]
 
+    def as_json(self) -> dict[str, object]:
+        return {"unmet": [each._asdict() for each in self.unmet], "next": self.unmet[0].fix}
+
 
 def refuse(code: str, message: str, fix: str) -> Refusal:
     return Refusal(Unmet(code, message, fix))

@@ -38,3 +38,13 @@ def suggestion(word: str, known: "list[str] | tuple[str, ...]") -> str:
     by_case = {each.casefold(): each for each in known}
     close = difflib.get_close_matches(word.casefold(), by_case, n=1)
     return f" (did you mean {by_case[close[0]]}?)" if close else ""
+
+
+def gist(data: "dict[str, object]") -> str:
+    """The few words of an event's data that say most about it."""
+    inner = data.get("spec") or data.get("review") or {}
+    said = {**(inner if isinstance(inner, dict) else {}), **data}
+    names = ("commit", "effort", "ending", "title", "text", "note", "reason", "failure")
+    return " ".join(
+        str(said[name])[: 12 if name == "commit" else 200] for name in names if said.get(name)
+    )

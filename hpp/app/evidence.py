@@ -73,7 +73,7 @@ def run_evidence(
         with project.log.write() as writer:
             _close_interrupted(writer, item_named(writer.ledger, found.id), config)
             writer.add(events.EffortBegun("evidence", now.change), found.id, actor)
-        place = workspaces.holding(project, config, found, now.commit, live)
+        place = workspaces.holding(project, config, found, now.commit, live, cancel)
         with nullcontext(own) if own else place as worktree:
             ignore_rules = now.ignore_rules or ""
             run = measure(project, config, worktree, now.change, ignore_rules, live, cancel)

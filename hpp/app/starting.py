@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from threading import Event
 
 from attrs import evolve, frozen
 
@@ -64,12 +65,13 @@ def start(
     worktree: bool = False,
     base: str | None = None,
     live: Live = None,
+    cancel: Event | None = None,
 ) -> Started:
     """Start the item, or with none the next that is ready and free. Starting again is harmless.
 
     With no model the maker's family stays unknown, and only a person can check the work.
     """
-    return _start(project, item, _Request(model, lane, worktree, base), live)
+    return _start(project, item, _Request(model, lane, worktree, base), live, cancel)
 
 
 def start_for(
@@ -83,7 +85,9 @@ def start_for(
     )
 
 
-def _start(project: Project, item: str | None, request: _Request, live: Live) -> Started:
+def _start(
+    project: Project, item: str | None, request: _Request, live: Live, cancel: Event | None = None
+) -> Started:
     assessor = Assessor(project)
     with project.log.read() as ledger:
         # The slow looks at files happen here, outside the lock.
@@ -98,7 +102,7 @@ def _start(project: Project, item: str | None, request: _Request, live: Live) ->
             if unready:
                 held.enter_context(workspaces.effort(project, found.id))
                 writer.add(events.EffortBegun("setup"), found.id, project.caller())
-        failure = workspaces.set_up(project, found.id, live) if unready else None
+        failure = workspaces.set_up(project, found.id, live, cancel) if unready else None
     return {
         **item_status(project, found.id, assessor=Assessor(project) if unready else assessor),
         "taken_from": event.taken_from or None,

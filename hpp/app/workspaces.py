@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import count
+from threading import Event
 
 from hpp.app.assessor import Assessor
 from hpp.app.project import Project
@@ -99,7 +100,7 @@ def needs_setup(item: Item, event: events.WorkStarted) -> bool:
     return bool(event.branch) or (item.intent is not None and item.intent.effort == "setup")
 
 
-def set_up(project: Project, name: str, live: Live) -> str | None:
+def set_up(project: Project, name: str, live: Live, cancel: Event | None = None) -> str | None:
     """Make, or finish making, the item's worktree. Returns what went wrong, if anything did."""
     with project.log.read() as ledger:
         item, config = item_named(ledger, name), config_in(ledger)
@@ -114,7 +115,7 @@ def set_up(project: Project, name: str, live: Live) -> str | None:
             worktree = _make(project, config, item.worktree, item.head_at_start, branch, tree)
         lane = item.holder.lane if item.holder else ""
         variables = [f"HPP_ITEM={item.id}", f"HPP_LANE={lane}", f"HPP_SLOT={slot}"]
-        _prepare(project, config, worktree, variables, live, outputs)
+        _prepare(project, config, worktree, variables, live, outputs, cancel)
         outcome: events.Event = events.WorktreeReady(ignored_blob(project, worktree))
     except Refusal as refusal:
         outcome = events.EffortFailed("setup", str(refusal), tuple(outputs))
@@ -125,7 +126,12 @@ def set_up(project: Project, name: str, live: Live) -> str | None:
 
 @contextmanager
 def holding(
-    project: Project, config: Config, item: Item, commit: str, live: Live
+    project: Project,
+    config: Config,
+    item: Item,
+    commit: str,
+    live: Live,
+    cancel: Event | None = None,
 ) -> Iterator[Worktree]:
     """A worktree whose files are exactly the commit's: the item's own if so, else a passing one."""
     assessor = Assessor(project)
@@ -137,7 +143,9 @@ def holding(
     with locks.exclusive(project.lock_path(name)):
         worktree = _make(project, config, name, commit)
         try:
-            _prepare(project, config, worktree, [f"HPP_ITEM={item.id}", "HPP_SLOT=0"], live, [])
+            _prepare(
+                project, config, worktree, [f"HPP_ITEM={item.id}", "HPP_SLOT=0"], live, [], cancel
+            )
             yield worktree
         finally:
             remove(project, worktree.top)
@@ -180,6 +188,7 @@ def _prepare(
     variables: list[str],
     live: Live,
     outputs: list[str],
+    cancel: Event | None,
 ) -> None:
     from hpp.evidence.check import run_check
 
@@ -193,7 +202,9 @@ def _prepare(
         return
     argv = ("env", *variables, f"HPP_MAIN={source.top}", *config.lanes.setup)
     command = Check(argv, config.lanes.setup_timeout)
-    result = run_check("setup", command, worktree.top, keep=project.log.blobs.put, live=live)
+    result = run_check(
+        "setup", command, worktree.top, keep=project.log.blobs.put, live=live, cancel=cancel
+    )
     outputs.append(result.output_blob)
     if result.outcome != "passed":
         message = f"the set-up command did not succeed: {result.detail or result.outcome}"

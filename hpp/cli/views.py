@@ -107,14 +107,6 @@ def dossier(shown: Row) -> str:
 
 
 def events(entries: Iterable[Row]) -> str:
-    def gist(data: Row) -> str:
-        inner = data.get("spec") or data.get("review") or {}
-        said = {**(inner if isinstance(inner, dict) else {}), **data}
-        names = ("commit", "effort", "ending", "title", "text", "note", "reason", "failure")
-        return " ".join(
-            str(said[name])[: 12 if name == "commit" else 200] for name in names if said.get(name)
-        )
-
     rows = [
         (
             e["seq"],
@@ -122,7 +114,7 @@ def events(entries: Iterable[Row]) -> str:
             e["type"],
             e["item"],
             e["actor"].get("lane"),
-            gist(e["data"]),
+            text.gist(e["data"]),
         )
         for e in entries
     ]

@@ -27,6 +27,8 @@ class Tool(NamedTuple):
 
     name: str
     arguments: dict
+    # Codex keeps the tools of an MCP server in a namespace, mcp__SERVER.
+    namespace: str = ""
 
 
 class Fail(NamedTuple):
@@ -103,9 +105,10 @@ def _openai(request, answer, number):
             added = "".join(f"+{line}\n" for line in content.splitlines())
             item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "apply_patch"}
             item["input"] = f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n"
-        case Tool(name, arguments):
+        case Tool(name, arguments, namespace):
             item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
             item["arguments"] = json.dumps(arguments)
+            item |= {"namespace": namespace} if namespace else {}
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
     return [
         {"type": "response.created", "response": {"id": f"resp_{number}"}},
