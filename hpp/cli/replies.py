@@ -48,8 +48,7 @@ class Reply:
 
 def say_refusal(refusal: Refusal, as_json: bool) -> None:
     if as_json:
-        unmet = [each._asdict() for each in refusal.unmet]
-        print(json.dumps({"unmet": unmet, "next": unmet[0]["fix"]}), flush=True)
+        print(json.dumps(refusal.as_json()), flush=True)
         return
     for each in refusal.unmet:
         print(text.line(f"hpp: {each.message} [{each.code}]"), file=sys.stderr)
