@@ -1,7 +1,8 @@
 """Signing outside the log: a change to hpp.toml, or an approval that another person gave."""
 
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypedDict
 
 from attrs import evolve
@@ -9,11 +10,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hpp.app import exchange, rules
 from hpp.app.project import Project
-from hpp.app.signing import signing_key
+from hpp.app.signing import key_among
 from hpp.attest import envelope, keys
-from hpp.errors import refuse
+from hpp.errors import refuse, require
+from hpp.protocol import canonical, succession
 from hpp.protocol.config import FILE, Config
-from hpp.protocol.statement import Amended, Approved, Authority, payload_of
+from hpp.protocol.records import Rules
+from hpp.protocol.statement import Adopted, Amended, Approved, Authority, Envelope, payload_of
 from hpp.protocol.work import Change
 from hpp.repo import history, objects, refs
 from hpp.repo.git import git, git_text, records
@@ -21,6 +24,7 @@ from hpp.repo.locate import Worktree
 from hpp.store.writer import timestamp
 
 _MOST_VERSIONS_TRIED = 50
+_REMOTES = "refs/remotes/"
 
 
 class Proposal(TypedDict):
@@ -47,9 +51,7 @@ class Amendment:
         self._here, self._adopted = here, adopted
         self._wanted = rules.parsed(content, FILE)
         head = refs.resolve(here, "HEAD")
-        tips = refs.targets(here, adopted.target)
-        published = [commit for ref, commit in tips.items() if ref.startswith("refs/remotes/")]
-        base = history.merge_base(here, head, published or tips.values()) or head
+        base = history.merge_base(here, head, _published(here, adopted)) or head
         if head and not whole:
             base = self._last_with_adopted_rules(head, base) or base
         self.old = rules.readable_in(here, base)
@@ -66,16 +68,63 @@ class Amendment:
     def sign(self, private: Ed25519PrivateKey) -> None:
         if not self.change or not self.old:
             return
-        # A key that an earlier, uncommitted adoption enrolled carries on from that one.
-        is_old = keys.public_of(private) in self.old.approvers.values()
-        statement = Amended(
-            self.change,
-            history.identity(self._here, self.change.base),
-            Authority.of(self.old if is_old else self._adopted),
-            Authority.of(self._wanted),
-            timestamp(),
-        )
-        exchange.keep(self._here, envelope.seal(payload_of(statement), private), self.change)
+        repository = history.identity(self._here, self.change.base)
+        after, old, adopted = map(Authority.of, (self._wanted, self.old, self._adopted))
+        # An adoption that is not committed yet leaves the log ahead of the file.
+        for before in [old] if old == adopted else [old, adopted]:
+            if keys.public_of(private) in before.approvers.values():
+                statement = Amended(self.change, repository, before, after, timestamp())
+                sealed = envelope.seal(payload_of(statement), private)
+                exchange.keep(self._here, sealed, self.change)
+
+
+def _published(here: Worktree, config: Config) -> list[str]:
+    """The target branch as the remotes have it, if any does."""
+    tips = refs.targets(here, config.target)
+    return [c for ref, c in tips.items() if ref.startswith(_REMOTES)] or [*tips.values()]
+
+
+def sealed_adoption(
+    project: Project, old: Rules, new: Config, key: str | None, ask: keys.AskPassphrase | None
+) -> tuple[str, Ed25519PrivateKey, Envelope]:
+    """A newcomer can adopt what the target has, and only that: an old amendment revives nobody."""
+    here, last = project.here, Authority.of(new)
+    landed = last in (
+        Authority.of(rules.readable_in(here, c)) for c in _published(here, old.config)
+    )
+    able = [new, old.config] if landed else [old.config]
+    signer, private = key_among(able, key, ask)
+    amendments = _amendments_from(project, old.config) if last != Authority.of(old.config) else ()
+    public, fix = keys.public_of(private), f"hpp attest sign {FILE}"
+    require(succession.short_of_adopting(old.config, new, public, amendments, envelope.unseal, fix))
+    if last == Authority.of(old.config) and last.signers and not _is_published(here, new):
+        signers = {public, *_signers_of(project, old.config, new)}
+        require(succession.short_of(last, [FILE], signers, fix))
+    statement = Adopted(canonical.digest(new), old.adopted_in, amendments)
+    return signer, private, envelope.seal(payload_of(statement), private)
+
+
+def _is_published(here: Worktree, config: Config) -> bool:
+    tips = refs.targets(here, config.target).items()
+    return any(rules.readable_in(here, c) == config for ref, c in tips if ref.startswith(_REMOTES))
+
+
+def _signers_of(project: Project, old: Config, new: Config) -> Iterator[str]:
+    for statement, key, *_ in exchange.Statements(project).signed_by(old.approvers.values()):
+        tree = statement.change.tree
+        if isinstance(statement, Amended) and rules.readable_in(project.here, tree) == new:
+            yield key
+
+
+def _amendments_from(project: Project, config: Config) -> tuple[Envelope, ...]:
+    statements, reached = exchange.Statements(project), [Authority.of(config)]
+    found = []
+    for authority in reached:
+        for statement, _, _, content in statements.signed_by(authority.approvers.values()):
+            if isinstance(statement, Amended) and statement.before == authority != statement.after:
+                found.append(json.loads(content))
+                reached += [statement.after] * (statement.after not in reached)
+    return tuple(found)
 
 
 def _with_file(here: Worktree, base: str, content: bytes) -> Change | None:
@@ -107,17 +156,20 @@ def countersign(
     with project.log.read() as ledger:
         config = rules.in_force(project, ledger)
     if item == FILE:
-        amendment = Amendment(here, rules.content_in(here.top), config, whole=True)
+        content = rules.content_in(here.top)
+        amendment = Amendment(here, content, config, whole=True)
+        if not amendment.change:
+            amendment = Amendment(here, content, config, whole=False)
         if not amendment.change or not amendment.old:
             raise refuse("empty-change", f"{FILE} is as the target branch has it", "hpp status")
-        config = amendment.old
+        able = [amendment.old, config]
         shown = _proposal(here, amendment.change, FILE, "New rules", [], [])
     else:
-        approved, names = _newest(project, item, config)
+        able, (approved, names) = [config], _newest(project, item, config)
         shown = _proposal(here, approved.change, item, approved.title, names, [*approved.warnings])
     if confirm and not confirm(shown):
         raise refuse("declined", "nothing was signed", again)
-    approver, private = signing_key(config, key, passphrase)
+    approver, private = key_among(able, key, passphrase)
     if item == FILE:
         amendment.sign(private)
     else:
@@ -136,7 +188,7 @@ def _newest(project: Project, item: str, config: Config) -> tuple[Approved, list
     }
     found = [
         (statement, name)
-        for statement, key, _ in statements.signed_by([*names, *(key for key, _ in former)])
+        for statement, key, *_ in statements.signed_by([*names, *(key for key, _ in former)])
         if isinstance(statement, Approved) and statement.item == item
         if (name := names.get(key) or former.get((key, statement.change)))
     ]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
+from shlex import quote
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from hpp.app.assessor import Assessor
@@ -51,6 +52,7 @@ class Signed(NamedTuple):
     statement: Approved | Amended
     key: str
     is_shared: bool
+    content: bytes
 
 
 class Logged(NamedTuple):
@@ -77,10 +79,12 @@ class Statements:
             own = [*shelves.read(self._here, self._own), *(each.content for each in self.logged)]
             seen = set()
             for files, is_shared in ((shelves.read(self._here, self._shared), True), (own, False)):
-                for key, payload in envelope.signed_among(files, unread):
+                for key, payload, content in envelope.signed_among(files, unread):
                     if (mark := (key, canonical.sha256(payload))) not in seen:
                         seen.add(mark)
-                        self._by_key[key] += (Signed(s, key, is_shared) for s in _read(payload))
+                        self._by_key[key] += (
+                            Signed(s, key, is_shared, content) for s in _read(payload)
+                        )
         return [signed for key in wanted for signed in self._by_key[key]]
 
 
@@ -186,8 +190,6 @@ def _outgoing(project: Project) -> tuple[shelves.Shelf, list[str]]:
 
 
 def range_command(project: Project) -> str:
-    from shlex import quote
-
     here = project.here
     tips = list(refs.targets(here, refs.default_branch(here) or ""))
     if not tips:

@@ -1,22 +1,55 @@
-"""What git's pre-push hook has to check."""
+"""What git's pre-push hook has to check. Most pushes need nothing, so little is imported."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from shlex import quote
+from typing import TYPE_CHECKING
 
 from hpp.app.visits import Place
-from hpp.errors import refuse
+from hpp.errors import Refusal, refuse
+from hpp.repo import history, refs
+from hpp.repo.locate import Worktree
+from hpp.secrets import scrub
+
+if TYPE_CHECKING:
+    from hpp.app.ranges import RangeResult
 
 
-def ranges_to_target(updates: str, path: str = ".") -> list[str]:
-    """`BASE..HEAD` for each line of git's that moves the target branch.
+def check_push(updates: str, remote: str, path: str = ".") -> "list[RangeResult]":
+    """The range check for each of git's lines that moves the target branch.
 
     The push that first makes the branch brings the history from before hpp, and is let through.
     """
-    found, ranges = Place(path).outlook, []
-    for line in updates.splitlines() if found else ():
-        assert found
+    place = Place(path)
+    if not place.here or not place.outlook:
+        return []
+    if not (spans := list(_spans(place.here, place.outlook["target"], updates, remote))):
+        return []
+    from hpp.app.exchange import fetch_attestations
+    from hpp.app.project import Project
+    from hpp.app.ranges import verify_range
+
+    with Project(path) as project:
+        found = [verify_range(project, each, may_rebase=False) for each in spans]
+        if all(each["valid"] for each in found):
+            return found
+        # The push may hold work that someone else approved.
+        with suppress(Refusal):
+            if fetch_attestations(project, remote)["fetched"]:
+                return [verify_range(project, each, may_rebase=False) for each in spans]
+        return found
+
+
+def _spans(here: Worktree, target: str, updates: str, remote: str) -> Iterator[str]:
+    for line in updates.splitlines():
         match line.rsplit(" ", 3):
-            case [_, head, ref, base] if ref == f"refs/heads/{found['target']}":
+            case [_, head, ref, base] if ref == f"refs/heads/{target}" and base.strip("0"):
                 if not head.strip("0"):
-                    message = f"this push would delete {found['target']}, the target branch"
-                    raise refuse("target-deleted", message, "git push --no-verify")
-                if base.strip("0"):
-                    ranges.append(f"{base}..{head}")
-    return ranges
+                    message = f"this push would delete {target}, the target branch"
+                    raise refuse("target-deleted", message, "git status")
+                # The range check asks what a merge would bring, and a forced push is no merge.
+                if not refs.resolve(here, base) or not history.is_ancestor(here, base, head):
+                    message = f"the remote's {target} has commits that this push would drop"
+                    fix = f"git pull --rebase {quote(scrub(remote))} {quote(target)}"
+                    raise refuse("target-rewritten", message, fix)
+                yield f"{base}..{head}"

@@ -7,6 +7,7 @@ from the base, and the range's commits are only asked what tree they lead to.
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from shlex import quote
 from typing import Any, TypedDict
 
@@ -20,7 +21,7 @@ from hpp.app.workspaces import Live
 from hpp.errors import Refusal, Unmet, refuse
 from hpp.protocol import gates, succession
 from hpp.protocol.config import FILE
-from hpp.protocol.covering import Cover, Grant, Search, Step
+from hpp.protocol.covering import Cover, Files, Grant, Ground, Search, Step
 from hpp.protocol.records import Item
 from hpp.protocol.statement import Amended, Approved, Authority
 from hpp.protocol.work import Change, Spec
@@ -57,11 +58,17 @@ class RangeResult(TypedDict):
 
 
 def verify_range(
-    project: Project, span: str, *, run_checks: bool = False, live: Live = None
+    project: Project,
+    span: str,
+    *,
+    run_checks: bool = False,
+    may_rebase: bool = True,
+    live: Live = None,
 ) -> RangeResult:
     """Judge BASE..HEAD. A range that fails gives `valid` False; one that cannot be read refuses.
 
     A pass proves nothing about the commits in between, nor about a later state of the base.
+    With `may_rebase`, a range that has not landed must bring the same bytes if it is rebased.
     """
     here = project.here
     base, head = spans.ends(here, span)
@@ -69,10 +76,11 @@ def verify_range(
     try:
         with open_vault(here, head) as vault:
             overlays = Overlays(vault)
-            for reading in spans.readings(here, overlays, base, head):
-                result = _Inquiry(project, overlays, reading, statements).result()
-                if result["valid"]:
-                    break
+            inquiries = (
+                (_Inquiry(project, overlays, each, statements).result(may_rebase), each)
+                for each in spans.readings(here, overlays, base, head)
+            )
+            result, reading = min(inquiries, key=lambda pair: len(pair[0]["uncovered"]))
     except Refusal as refusal:
         raise _partial_clone(project, refusal) or refusal from None
     if run_checks and result["valid"] and reading.start != reading.goal:
@@ -100,8 +108,13 @@ class _Inquiry:
         self._signed: dict[Grant, list[Signed]] = {}
         self._line = [Authority.of(span.config)]
         self._authorities: dict[str, Authority] = {"": Authority({})}
+        self._identities = {each: each for each in span.repositories}
+        self._ground = Ground(
+            overlays.listing(span.start),
+            lambda base, files, tree: overlays.carried(base, Overlay(span.start, files), tree),
+        )
 
-    def result(self) -> RangeResult:
+    def result(self, may_rebase: bool) -> RangeResult:
         span, overlays = self._span, self._overlays
         unmet = list(self._hand_over())
         uncovered = {FILE} if unmet else set()
@@ -118,6 +131,8 @@ class _Inquiry:
                 unpushed.append(step.grant.item)
         if unsigned := overlays.differences(Overlay(span.start, cover.files), span.goal):
             unmet += self._explained(unsigned)
+        if may_rebase and not unmet:
+            unmet += self._rebased()
         return {
             "valid": not unmet,
             "base": span.base,
@@ -154,11 +169,11 @@ class _Inquiry:
         message = f"{FILE} changes who may sign, and no approver of the base adopted that change"
         yield Unmet("approvers-changed", message, self._fetch_or(_SIGN_RULES))
 
-    def _amendments(self, authority: Authority) -> Iterator[tuple[Amended, str]]:
-        for statement, key, _ in self._ours(authority):
+    def _amendments(self, authority: Authority) -> Iterator[tuple[Authority, str]]:
+        for statement, key, *_ in self._ours(authority):
             follows = isinstance(statement, Amended) and statement.before == authority
             if isinstance(statement, Amended) and follows and not self._is_outdated(statement):
-                yield statement, key
+                yield statement.after, key
 
     def _is_outdated(self, amended: Amended) -> bool:
         """Once the target has left an authority, coming back to it revives no amendment."""
@@ -176,7 +191,14 @@ class _Inquiry:
     def _ours(self, *authorities: Authority) -> list[Signed]:
         keys = [key for authority in authorities for key in authority.approvers.values()]
         signed = self._statements.signed_by(keys)
-        return [each for each in signed if each.statement.repository in self._span.repositories]
+        return [each for each in signed if self._identity(each) in self._span.repositories]
+
+    def _identity(self, signed: Signed) -> str:
+        """A shallow clone signs for the oldest commit it has, so the base itself is asked too."""
+        said, base = signed.statement.repository, signed.statement.change.base
+        if said not in self._identities and base and refs.resolve(self._here, base):
+            self._identities[said] = history.identity(self._here, base)
+        return self._identities.get(said, "")
 
     def _grants(self) -> list[Grant]:
         """Newest first, by times that only order the search."""
@@ -204,14 +226,9 @@ class _Inquiry:
             path: new for path, (_, new) in overlays.diffs([(span.start, span.goal)])[0].items()
         }
         grants = self._grants() if goal else []
-        search = Search(
-            overlays.listing(span.start),
-            goal,
-            grants,
-            {commit.tree for commit in history.commits(self._here, span.head, span.base)},
-            lambda base, files, tree: overlays.carried(base, Overlay(span.start, files), tree),
-            self._is_good,
-        )
+        trees = {commit.tree for commit in history.commits(self._here, span.head, span.base)}
+        showing = partial(self._showing, goal)
+        search = Search(self._ground, goal, grants, trees, showing, self._is_good)
         stacked = defaultdict(list)
         for grant in grants:
             stacked[grant.base_tree].append(grant)
@@ -220,6 +237,18 @@ class _Inquiry:
             used = {step.grant.tree for step in cover.steps}
             if not any(self._is_undone(step.grant, stacked, used) for step in cover.steps):
                 return search, cover
+
+    def _showing(self, goal: Files, grants: list[Grant]) -> Iterator[Grant]:
+        asked = [
+            (grant, (old, goal[path], new), (old, self._ground.at({}, path), new))
+            for grant in grants
+            for path, (old, new) in grant.edits.items()
+            if path in goal
+        ]
+        adds = self._overlays.adds(sides for _, *both in asked for sides in both)
+        for grant, on_goal, on_start in asked:
+            if adds.get(on_goal) is False and adds.get(on_start) is not False:
+                yield grant
 
     def _is_good(self, grant: Grant) -> bool:
         if not self._replays.spent_at(grant):
@@ -242,7 +271,7 @@ class _Inquiry:
         """One authority must be content: a person's old and new key are not two approvers."""
         name, paths = step.grant.item, [*step.changed, *step.grant.edits]
         if self._span.config.require.checker_run and not any(
-            isinstance(each, Amended) or each.origin == "run" for each, _, _ in signed
+            isinstance(each, Amended) or each.origin == "run" for each, *_ in signed
         ):
             message = f"{name} was not passed by a checker that hpp itself started"
             return [Unmet("origin-not-run", message, f"hpp review {name} --agent auto")]
@@ -276,6 +305,22 @@ class _Inquiry:
                 )
                 yield Unmet("replayed", message, f"hpp status {grant.item}")
 
+    def _rebased(self) -> Iterator[Unmet]:
+        span, here = self._span, self._here
+        if span.conflicts or span.first_use or not span.base:
+            return
+        if history.is_ancestor(here, span.head, span.base):
+            return
+        paths = spans.rebasing_differs(self._overlays, self._ground, span)
+        if paths and not spans.is_on_target(here, span.config, span.head):
+            message = (
+                f"a rebase of these commits would land unsigned bytes in {text.listed(paths)}."
+                " Squash them or, where the host never rebases, check with --no-rebase"
+            )
+            fork = history.merge_base(here, span.head, [span.base])
+            fix = f"git reset --soft {fork} && git commit -C {span.head}"
+            yield Unmet("rebase-differs", message, fix)
+
     def _fetch_or(self, fix: str) -> str:
         """Where approvals are made, the next step is to make one. Elsewhere, to look for it."""
         if self._statements.logged:
@@ -291,7 +336,7 @@ class _Inquiry:
             )
         if span.conflicts:
             yield "This conflicts with the base, and was judged from where it left the base."
-        if unsigned and not self._statements.logged:
+        if unsigned:
             yield (
                 "Attestations reach this clone by `hpp attest push` where they were signed, then"
                 f" `hpp attest fetch` here. {text.listed([*self._line[0].approvers])} may sign."
@@ -307,15 +352,10 @@ class _Inquiry:
             for path, (old, _) in touch.edits.items()
             if not old
         }
-        if added and (gone := added.difference(*map(overlays.listing, (span.start, span.head)))):
+        if added and (gone := added.difference(self._ground.start, overlays.listing(span.head))):
             yield (
                 f"Added and removed again: {text.listed(sorted(gone))}. That stays in the history"
                 " unless the range is squashed."
-            )
-        if merges := overlays.edited_merges(span.head, span.base):
-            yield (
-                f"Merge commits with edits of their own: {text.listed([m[:12] for m in merges])}."
-                " Merge or squash this range: a rebase would drop those, and land unsigned bytes."
             )
 
 

@@ -15,7 +15,6 @@ from hpp.protocol.config import FILE, Config
 from hpp.protocol.events import ConfigAdopted
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Rules
-from hpp.protocol.statement import Adopted, payload_of
 from hpp.repo import objects, refs
 from hpp.repo.locate import Worktree
 from hpp.store.writer import Writer
@@ -135,9 +134,7 @@ def adopt(
     passphrase: Callable[[str], str] | None = None,
 ) -> Adoption:
     """Put this worktree's hpp.toml in force. Once there are approvers, one of them must sign."""
-    from hpp.app.amendments import Amendment
-    from hpp.app.signing import signing_key
-    from hpp.attest import envelope
+    from hpp.app.amendments import Amendment, sealed_adoption
 
     project.require_person("Adopting rules", "hpp config adopt")
     content = content_in(project.here.top)
@@ -157,9 +154,7 @@ def adopt(
         raise refuse("declined", "nothing was adopted", "hpp config adopt")
     signer = sealed = None
     if rules and before.approvers:
-        signer, private = signing_key(before, key, passphrase)
-        statement = Adopted(canonical.digest(wanted), rules.adopted_in)
-        sealed = envelope.seal(payload_of(statement), private)
+        signer, private, sealed = sealed_adoption(project, rules, wanted, key, passphrase)
     with project.log.write() as writer:
         now = writer.ledger.get(Rules)
         if (now and now.adopted_in) != (rules and rules.adopted_in):

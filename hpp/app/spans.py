@@ -6,10 +6,11 @@ from typing import NamedTuple
 from hpp.app import rules
 from hpp.errors import Refusal, refuse
 from hpp.protocol.config import FILE, Config
+from hpp.protocol.covering import Grant, Ground
 from hpp.repo import history, refs, remotes
 from hpp.repo.git import git_text
 from hpp.repo.locate import Worktree
-from hpp.repo.overlays import Overlays
+from hpp.repo.overlays import Overlay, Overlays
 
 
 class Span(NamedTuple):
@@ -76,7 +77,22 @@ def readings(here: Worktree, overlays: Overlays, base: str, head: str) -> list[S
     config = (rules.in_tree(here, base) if base else None) or Config()
     repositories = frozenset([history.identity(here, base)])
     span = Span(base, head, start, goal, config, repositories, conflicts)
-    return [span] if config.approvers else _from_first_use(here, overlays, span)
+    if config.approvers:
+        return [span]
+    first = _from_first_use(here, overlays, span)
+    # A branch from before hpp gets no first use of its own, once the target has approvers.
+    if (usual := rules.on_target(here)) and usual.approvers:
+        if not first or not is_on_target(here, usual, first[0].first_use):
+            return [span._replace(config=usual)]
+    elif not first:
+        message = f"neither the base nor the range has an {FILE} with an approver"
+        raise refuse("no-approvers", message, "hpp init --apply")
+    return first
+
+
+def is_on_target(here: Worktree, config: Config, commit: str) -> bool:
+    tips = refs.targets(here, config.target).values()
+    return any(history.is_ancestor(here, commit, tip) for tip in tips)
 
 
 def _merged(here: Worktree, overlays: Overlays, base: str, head: str) -> str:
@@ -113,5 +129,24 @@ def _from_first_use(here: Worktree, overlays: Overlays, span: Span) -> list[Span
         trusted = span._replace(config=config, repositories=repositories, first_use=touch.commit)
         starts = (_merged(here, overlays, onto, c) if c else overlays.empty for c in commits)
         return [trusted._replace(start=start or span.start) for start in starts]
-    message = f"neither the base nor the range has an {FILE} with an approver"
-    raise refuse("no-approvers", message, "hpp init --apply")
+    return []
+
+
+def rebasing_differs(overlays: Overlays, ground: Ground, span: Span) -> list[str]:
+    """Where a clean rebase would leave other bytes than a merge does.
+
+    It drops what merge commits edit, and can bring back what the base has since removed. Hosts
+    differ on whether it skips the commits that the base seems to have, so both ways are tried.
+    """
+    commits = overlays.to_rebase(span.head, span.base)
+    known = overlays.trees_and_times(each for row in commits for each in row[:2] if each)
+    trees = {"": overlays.empty} | {commit: tree for commit, (tree, _) in known.items()}
+    pairs = [(trees[parent], trees[commit]) for commit, parent, _ in commits]
+    diffs = zip(pairs, overlays.diffs(pairs), strict=True)
+    every = [Grant("", "", "", *pair, edits) for pair, edits in diffs]
+    new = [each for each, (_, _, is_there) in zip(every, commits, strict=True) if not is_there]
+    paths: set[str] = set()
+    for changes in [every] if new == every else [every, new]:
+        if (files := ground.replayed(changes)) is not None:
+            paths.update(overlays.differences(Overlay(span.start, files), span.goal))
+    return sorted(paths)

@@ -59,8 +59,8 @@ def claim_of(envelope: Envelope) -> Approved | None:
         return None
 
 
-def signed_among(files: Iterable[bytes], keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """The key and the payload of each file that one of the public keys signed.
+def signed_among(files: Iterable[bytes], keys: Iterable[str]) -> Iterator[tuple[str, bytes, bytes]]:
+    """The key, the payload and the whole of each file that one of the public keys signed.
 
     Anyone may have written the files, so each gets one try: its first signature, with the key
     that it names.
@@ -71,7 +71,7 @@ def signed_among(files: Iterable[bytes], keys: Iterable[str]) -> Iterator[tuple[
             envelope = json.loads(content)
             first = envelope["signatures"][0]
             line = by_id[first["keyid"]]
-            yield unseal({**envelope, "signatures": [first]}, {line: line})
+            yield *unseal({**envelope, "signatures": [first]}, {line: line}), content
 
 
 def _signed_bytes(payload: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """Approvers' private keys, which are OpenSSH key files outside the repository."""
 
 import os
-from collections.abc import Callable, Container
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from hpp.errors import refuse
+from hpp.errors import Refusal, refuse
 from hpp.protocol import openssh
 
 AskPassphrase = Callable[[str], str]
@@ -47,12 +47,16 @@ def read_public(path: str | Path) -> str:
         raise refuse("bad-key", f"cannot enrol {path}: {error}", "hpp init --help") from error
 
 
-def find(enrolled: Container[str]) -> Path:
-    """The first key in the usual places whose `.pub` file is enrolled."""
+def find(enrolled: Iterable[str]) -> Path:
+    """The first of these public keys whose `.pub` file and private half are in the usual places."""
+    here: dict[str, Path] = {}
     for public in [*sorted(folder().glob("*.pub")), *sorted(Path.home().glob(".ssh/*.pub"))]:
-        with suppress(OSError, ValueError):
-            if openssh.public_line(openssh.raw_public(public.read_text("utf-8-sig"))) in enrolled:
-                return public.with_suffix("")
+        if public.with_suffix("").is_file():
+            with suppress(Refusal):
+                here.setdefault(read_public(public), public.with_suffix(""))
+    for line in enrolled:
+        if line in here:
+            return here[line]
     message = f"no enrolled key is in {folder()} or ~/.ssh: name yours with --key FILE"
     raise refuse("no-key", message, "hpp doctor")
 

@@ -24,6 +24,7 @@ def define_attest(parser: Parser) -> None:
     what.add_argument("--range", metavar="BASE..HEAD", help="by the approvers of BASE")
     verify.add_argument("--rev", metavar="REV", help="check FILE against a commit")
     verify.flag("--run-checks", "run BASE's checks on a clean checkout, once the range is covered")
+    verify.flag("--no-rebase", "the range will be merged or squashed, and never rebased")
     verify.add_argument("--summary", metavar="FILE", help="append the range's result as Markdown")
 
     for name, summary, run in (
@@ -32,6 +33,10 @@ def define_attest(parser: Parser) -> None:
     ):
         moving = parser.command(name, summary, run, f"hpp attest {name} origin")
         moving.add_argument("remote", nargs="?", metavar="REMOTE", help="by default, origin")
+
+    summary = "Refuse a push of unsigned bytes to the target branch, as git's pre-push hook"
+    hook = parser.command("pre-push", summary, _pre_push, 'hpp attest pre-push "$1"')
+    hook.add_argument("remote", metavar="REMOTE", help="git's lines come on stdin")
 
     summary = "Add your signature to an approval, or to a change of hpp.toml"
     sign = parser.command("sign", summary, _sign, "hpp attest sign cart")
@@ -57,14 +62,20 @@ def _verify(given: Arguments) -> Reply:
         from hpp.cli.ranges import verify_range
 
         return verify_range(given)
-    if given.run_checks or given.summary:
-        given.parser.error("--run-checks and --summary go with --range")
+    if given.run_checks or given.summary or given.no_rebase:
+        given.parser.error("--run-checks, --no-rebase and --summary go with --range")
     with Project() as project:
         found = attestations.verify_attestation(project, given.file, rev=given.rev)
     how = ", carried over to a newer base" if found["carried"] else ""
     when = ", under the rules of its time" if found["former"] else ""
     who = " and ".join(found["approvers"])
     return Reply(found, lines(f"valid: {who} approved {found['id']}{how}{when}"))
+
+
+def _pre_push(given: Arguments) -> Reply:
+    from hpp.cli.ranges import pre_push
+
+    return pre_push(given)
 
 
 def _push(given: Arguments) -> Reply:

@@ -1,27 +1,38 @@
-"""`hpp attest verify --range`, for a terminal and for a CI job's summary."""
+"""The range check, for a terminal, for a CI job's summary and for git's pre-push hook."""
 
+from __future__ import annotations
+
+import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from hpp import text
-from hpp.app import ranges
-from hpp.app.project import Project
-from hpp.app.ranges import RangeResult
 from hpp.cli import terminal, views
 from hpp.cli.parsing import Arguments
 from hpp.cli.replies import Reply, lines
 from hpp.errors import Refusal, refuse
 from hpp.protocol.manifest import EXIT_CODES
 
+if TYPE_CHECKING:
+    from hpp.app.ranges import RangeResult
+
 # GitHub drops a summary of more than 1 MiB.
 _MOST_ROWS = 500
 
 
 def verify_range(given: Arguments) -> Reply:
+    from hpp.app import ranges
+    from hpp.app.project import Project
+
     live = terminal.live_output(given.json)
     try:
         with Project() as project:
             found = ranges.verify_range(
-                project, given.range, run_checks=given.run_checks, live=live
+                project,
+                given.range,
+                run_checks=given.run_checks,
+                may_rebase=not given.no_rebase,
+                live=live,
             )
     except Refusal as refusal:
         why = f"{text.markdown(str(refusal))}\n\nNext: {text.markdown(refusal.unmet[0].fix)}"
@@ -29,6 +40,14 @@ def verify_range(given: Arguments) -> Reply:
         raise
     _append(given.summary, "\n\n".join(_markdown(found)) + "\n")
     return Reply(found, _words(found), 0 if found["valid"] else EXIT_CODES["refused"])
+
+
+def pre_push(given: Arguments) -> Reply:
+    from hpp.app.pushing import check_push
+
+    found = check_push(sys.stdin.read(), given.remote)
+    code = 0 if all(each["valid"] for each in found) else EXIT_CODES["refused"]
+    return Reply({"ranges": found}, "\n".join(map(_words, found)), code)
 
 
 def _verdict(found: RangeResult) -> str:

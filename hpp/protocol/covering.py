@@ -4,10 +4,11 @@ Only `Search.extend` adds to a cover, and it applies a whole signed change or no
 else here guesses at an order, so a wrong guess can fail a range but can never pass one.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 # Paths and their "mode id", or "" where there is no such file.
 Files = dict[str, str]
@@ -43,37 +44,67 @@ class Cover(NamedTuple):
     files: Files
 
 
-class Search:
-    """`goal`, like every state here, holds only the paths that differ from `start`.
+class Ground:
+    """The tree from which every state here differs by its `Files`."""
 
-    `grants` come newest first. `trees` are those of the range's commits, and only a hint.
+    def __init__(self, start: Mapping[str, str], merge: Merge) -> None:
+        self.start, self._merge = start, merge
+
+    def at(self, files: Files, path: str) -> str:
+        return files[path] if path in files else self.start.get(path, "")
+
+    def after(self, files: Files, changed: Files) -> Files:
+        result = files | changed
+        for path, side in changed.items():
+            if side == self.start.get(path, ""):
+                del result[path]
+        return result
+
+    def effect(self, grant: Grant, files: Files) -> Files | None:
+        """What the change does to this state. None on a conflict."""
+        # Any mixture is left to git. Path by path, a signed rename of a file that is not here
+        # would bring in content that nobody was shown.
+        if all(self.at(files, path) == old for path, (old, _) in grant.edits.items()):
+            return {path: new for path, (_, new) in grant.edits.items()}
+        if all(self.at(files, path) == new for path, (_, new) in grant.edits.items()):
+            return {}
+        return self._merge(grant.base_tree, files, grant.tree)
+
+    def replayed(self, changes: Iterable[Grant]) -> Files | None:
+        files: Files = {}
+        for change in changes:
+            if (changed := self.effect(change, files)) is None:
+                return None
+            files = self.after(files, changed)
+        return files
+
+
+class Search:
+    """`grants` come newest first.
+
+    `trees` are those of the range's commits. `showing` picks the changes of which the goal has
+    some lines that the start lacks. Both are only hints, and the second is slow.
     """
 
     def __init__(
         self,
-        start: Mapping[str, str],
+        ground: Ground,
         goal: Files,
         grants: Sequence[Grant],
         trees: Container[str],
-        merge: Merge,
+        showing: Callable[[list[Grant]], Iterable[Grant]],
         is_good: Callable[[Grant], bool],
     ) -> None:
-        self._start, self._goal, self._merge, self._is_good = start, goal, merge, is_good
+        self._ground, self._goal, self._is_good = ground, goal, is_good
+        self._effect = ground.effect
         self._likely = {
             grant
             for grant in grants
             if grant.tree in trees
             or any(goal.get(path) == new for path, (_, new) in grant.edits.items())
         }
-        in_play = {*goal, *(path for grant in self._likely for path in grant.edits)}
-        self._grants = [
-            grant
-            for grant in grants
-            if any(
-                path in in_play or (old and path not in start)  # It may have been renamed.
-                for path, (old, _) in grant.edits.items()
-            )
-        ]
+        self._showing = cache(lambda: set(showing([g for g in grants if g not in self._likely])))
+        self._grants = list(grants)
 
     def best(self) -> Cover:
         """The cover that leaves the fewest paths open."""
@@ -93,7 +124,7 @@ class Search:
         if not changed or not self._is_good(grant):
             return cover
         step = Step(grant, cover.files, changed)
-        return Cover((*cover.steps, step), self._with(cover.files, changed))
+        return Cover((*cover.steps, step), self._ground.after(cover.files, changed))
 
     def seconds(self, step: Step) -> list[Grant]:
         """Other approvals of the item that come to the same thing, such as one before a rebase."""
@@ -111,8 +142,11 @@ class Search:
         cover = Cover((), {})
         for grant in order:
             cover = self.extend(cover, grant)
+        if not self._open(cover):
+            return cover
         # Taking in a near miss leaves open only the paths that really differ from it.
-        likely = [each for each in reversed(self._grants) if each in self._likely]
+        signs = self._likely | self._showing()
+        likely = [each for each in reversed(self._grants) if each in signs]
         taken = barred | {step.grant for step in cover.steps}
         for grant in dict.fromkeys([*likely, *order]):
             if grant not in taken and self._open(cover):
@@ -123,27 +157,46 @@ class Search:
     def _peeled(self, waiting: list[Grant]) -> list[Grant]:
         """Undo the changes that the goal holds, last first. Each may uncover an earlier one."""
         files, order, vain = self._goal, list[Grant](), 0
-        while True:
+        while files:
             count = len(order)
-            for grant in list(waiting):
-                if not files:
-                    return order
-                unlikely = grant not in self._likely
-                if (unlikely and vain >= MOST_VAIN_TRIES) or self._lacks(files, grant):
-                    continue
-                if undone := self._undone(grant, files):
-                    files = self._with(files, undone)
-                    order.append(grant)
-                    waiting.remove(grant)
-                else:
-                    vain += unlikely
-            if len(order) == count:
-                return order
+            for pool, is_guess in self._pools(waiting, files):
+                for grant in pool:
+                    if not files or (is_guess and vain >= MOST_VAIN_TRIES):
+                        break
+                    if self._lacks(files, grant):
+                        continue
+                    if undone := self._undone(grant, files):
+                        files = self._ground.after(files, undone)
+                        order.append(grant)
+                        waiting.remove(grant)
+                    else:
+                        vain += is_guess
+                if len(order) > count:
+                    break
+            else:
+                break
+        return order
+
+    def _pools(self, waiting: list[Grant], files: Files) -> Iterator[tuple[list[Grant], bool]]:
+        yield [each for each in waiting if each in self._likely], False
+        yield [each for each in waiting if each in self._showing()], False
+        signs, start = self._likely | self._showing(), self._ground.start
+        in_play = {*files, *(path for grant in signs for path in grant.edits)}
+        guesses = [
+            grant
+            for grant in waiting
+            if grant not in signs
+            if any(
+                path in in_play or (old and new and path not in start)  # It may have been renamed.
+                for path, (old, new) in grant.edits.items()
+            )
+        ]
+        yield guesses, True
 
     def _lacks(self, files: Files, grant: Grant) -> bool:
+        at = self._ground.at
         return any(
-            self._at(files, path) == old == self._at(self._goal, path)
-            for path, (old, _) in grant.edits.items()
+            at(files, path) == old == at(self._goal, path) for path, (old, _) in grant.edits.items()
         )
 
     def _undone(self, grant: Grant, files: Files) -> Files | None:
@@ -151,30 +204,9 @@ class Search:
         held = self._effect(grant, files) == {} or self._effect(grant, self._goal) == {}
         if not held or not self._is_good(grant):
             return None
-        backwards = {path: (new, old) for path, (old, new) in grant.edits.items()}
-        return self._carried(backwards, grant.tree, files, grant.base_tree)
-
-    def _effect(self, grant: Grant, files: Files) -> Files | None:
-        return self._carried(grant.edits, grant.base_tree, files, grant.tree)
-
-    def _carried(self, edits: Edits, base_tree: str, files: Files, tree: str) -> Files | None:
-        # Any mixture is left to git. Path by path, a signed rename of a file that is not here
-        # would bring in content that nobody was shown.
-        if all(self._at(files, path) == old for path, (old, _) in edits.items()):
-            return {path: new for path, (_, new) in edits.items()}
-        if all(self._at(files, path) == new for path, (_, new) in edits.items()):
-            return {}
-        return self._merge(base_tree, files, tree)
-
-    def _at(self, files: Files, path: str) -> str:
-        return files[path] if path in files else self._start.get(path, "")
-
-    def _with(self, files: Files, changed: Files) -> Files:
-        result = files | changed
-        for path, side in changed.items():
-            if side == self._start.get(path, ""):
-                del result[path]
-        return result
+        edits = {path: (new, old) for path, (old, new) in grant.edits.items()}
+        backwards = evolve(grant, base_tree=grant.tree, tree=grant.base_tree, edits=edits)
+        return self._effect(backwards, files)
 
     def _open(self, cover: Cover) -> int:
         return len({path for path, _ in cover.files.items() ^ self._goal.items()})

@@ -38,7 +38,7 @@ _MOST_MEASURES = 50
 def apply(ledger: Ledger, entry: e.Entry, unseal: Unseal) -> None:
     _note_lane(ledger, entry)
     match entry.event:
-        case e.Note() | e.BytesSetAside():
+        case e.Note() | e.BytesSetAside() | e.LeaseRenewed():
             pass
         case e.SideEvent() as event:
             event.fold(ledger, entry)
@@ -158,8 +158,13 @@ def _adopt(ledger: Ledger, entry: e.Entry, event: e.ConfigAdopted, unseal: Unsea
     if rules and rules.config.approvers:
         wanted = digest(event.config)
         if event.envelope:
-            _, payload = unseal(event.envelope, rules.config.approvers)
-            allowed = predicate_in(payload, Adopted) == Adopted(wanted, rules.adopted_in)
+            from hpp.protocol import succession
+
+            old, new = rules.config, event.config
+            key, payload = unseal(event.envelope, succession.by_key(old, new))
+            said = predicate_in(payload, Adopted)
+            lacking = succession.short_of_adopting(old, new, key, said.amendments, unseal, "")
+            allowed = (said.config, said.replaces) == (wanted, rules.adopted_in) and not lacking
         else:
             item = ledger.get(Item, entry.item)
             signed = [each.config for each in item.approvals] if item and item.verified else []

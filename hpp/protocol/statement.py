@@ -58,6 +58,8 @@ class Adopted:
 
     config: str
     replaces: str
+    # Other people's signed amendments, where the adopter's own signature is not enough.
+    amendments: tuple[Envelope, ...] = ()
 
     def subjects(self) -> list[dict[str, object]]:
         return [{"name": "config", "digest": {"sha256": self.config}}]

@@ -1,16 +1,17 @@
-"""Who may sign for a range: the approvers of its base, and those to whom they handed over."""
+"""Who may sign: the approvers of a base or a log, and those to whom they handed over."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from attrs import evolve
 
-from hpp.errors import Unmet
+from hpp.errors import Refusal, Unmet
 from hpp.protocol import gates
 from hpp.protocol.config import FILE, Config
-from hpp.protocol.statement import Amended, Authority
+from hpp.protocol.statement import Amended, Authority, Envelope, Unseal, predicate_in
 
-# The amendments that an authority's keys signed and that are still good, each with its key.
-SignedBy = Callable[[Authority], Iterable[tuple[Amended, str]]]
+# The successors that an authority's keys signed, each with the key.
+SignedBy = Callable[[Authority], Iterable[tuple[Authority, str]]]
 
 
 def short_of(
@@ -44,5 +45,33 @@ def line_of(first: Authority, last: Authority, signed_by: SignedBy) -> list[Auth
 def offers(authority: Authority, signed_by: SignedBy) -> Iterator[tuple[Authority, set[str]]]:
     """Each successor that one of its approvers signed, with all the keys that did."""
     signed = list(signed_by(authority))
-    for amended, _ in signed:
-        yield amended.after, {key for other, key in signed if other.after == amended.after}
+    for after, _ in signed:
+        yield after, {key for other, key in signed if other == after}
+
+
+def by_key(*authorities: Authority | Config) -> dict[str, str]:
+    """Approvers for `Unseal`, named by their keys: a name may stand for two in turn."""
+    return {key: key for each in authorities for key in each.approvers.values()}
+
+
+def short_of_adopting(
+    old: Config, new: Config, key: str, amendments: Sequence[Envelope], unseal: Unseal, fix: str
+) -> list[Unmet]:
+    """What the holder of a key lacks to put new rules in the place of a log's old ones."""
+    first, last = Authority.of(old), Authority.of(new)
+
+    def signed_by(authority: Authority) -> Iterator[tuple[Authority, str]]:
+        if authority == first:
+            yield last, key
+        for envelope in amendments:
+            with suppress(Refusal):
+                signer, payload = unseal(envelope, by_key(authority))
+                if (amended := predicate_in(payload, Amended)).before == authority:
+                    yield amended.after, signer
+
+    if key in by_key(first, last) and line_of(first, last, signed_by):
+        return []
+    if key not in by_key(first):
+        message = f"that key is not enrolled. The approvers are {', '.join(old.approvers)}"
+        return [Unmet("not-an-approver", message, "hpp attest fetch")]
+    return short_of_handing_over(first, next(offers(first, signed_by))[1], fix)

@@ -15,7 +15,11 @@ from hpp.repo.vault import Vault
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 _HEADING_OR_EDIT = re.compile(rb"([0-9a-f ]{40,})|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _MOST_PATHS_ASKED = 200
+_FILES_A_FOLDER = 100
 _QUICK = ("-c", "core.fsync=none", "-c", "core.compression=0")
+
+# One file in a merge: as the base has it, as ours and as theirs.
+Sides = tuple[str, str, str]
 
 
 class Overlay(NamedTuple):
@@ -67,11 +71,11 @@ class Overlays:
         output = self._git("log", *form, *_RAW, *span, "--", *limit).output()
         return [Touch(ids[0], "".join(ids[1:2]), edits) for ids, edits in _sections(output)]
 
-    def edited_merges(self, tip: str, without: str) -> list[str]:
-        """The merge commits that are not just what git makes of their parents."""
-        form = ("--merges", "--remerge-diff", "--format=%H")
-        output = self._git("log", *form, *_RAW, tip, f"^{without}", "--").output()
-        return [ids[0] for ids, edits in _sections(output) if edits]
+    def to_rebase(self, tip: str, onto: str) -> list[tuple[str, str, bool]]:
+        """The commits that a rebase replays, their parents, and whether `onto` has their like."""
+        form = ("--no-merges", "--topo-order", "--reverse", "--right-only", "--cherry-mark")
+        lines = self._text("rev-list", *form, "--parents", f"{onto}...{tip}", "--").splitlines()
+        return [(*line[1:].partition(" ")[::2], line[0] == "=") for line in lines]
 
     def differences(self, overlay: Overlay, tree: str) -> list[str]:
         """Git itself compares, so that a tree which lists a name twice hides nothing."""
@@ -95,6 +99,21 @@ class Overlays:
     def carried(self, base_tree: str, onto: Overlay, tree: str) -> Files | None:
         changed, conflicts = self.merge(Overlay(base_tree, {}), onto, Overlay(tree, {}))
         return changed if conflicts is None else None
+
+    def adds(self, triples: Iterable[Sides]) -> dict[Sides, bool | None]:
+        """Whether merging changes our file, or None on a conflict. One merge answers for all.
+
+        It leaves out every triple that is not of three plain files.
+        """
+        plain = [sides for sides in set(triples) if all(each[:3] == "100" for each in sides)]
+        names = [f"{number // _FILES_A_FOLDER}/{number}" for number in range(len(plain))]
+        trees = (dict(zip(names, column, strict=True)) for column in zip(*plain, strict=True))
+        changed, clashes = (
+            self.merge(*(Overlay(self.empty, t) for t in trees)) if plain else ({}, [])
+        )
+        failed = set(clashes or ())
+        answers = (None if name in failed else name in changed for name in names)
+        return dict(zip(plain, answers, strict=True))
 
     def _changed(self, old: str, new: str) -> Files:
         output = self._git("diff-tree", *_RAW, old, new, "--").output()

@@ -69,14 +69,8 @@ class Replays:
             for path in watched.intersection(touch.edits):
                 old, new = grant.edits.get(path, ("", ""))
                 triples[touch.commit, path] = old, touch.edits[path][1], new
-        plain = [key for key, sides in triples.items() if all(s[:3] == "100" for s in sides)]
-        sides = (
-            Overlay(self._overlays.empty, {str(n): triples[key][at] for n, key in enumerate(plain)})
-            for at in range(3)
-        )
-        changed, conflicts = self._overlays.merge(*sides) if plain else ({}, None)
-        harmless = {plain[int(name)] for name in changed.keys() - set(conflicts or ())}
-        doubted = {commit for commit, _ in triples.keys() - harmless}
+        adds = self._overlays.adds(triples.values())
+        doubted = {commit for (commit, _), sides in triples.items() if not adds.get(sides)}
         return [touch for touch in touches if touch.commit in doubted]
 
     def _is_main(self, grant: Grant, touch: Touch) -> bool:
