@@ -1,0 +1,1 @@
+"""Modules, and the edits that wire them into a host's files and take them out again."""
