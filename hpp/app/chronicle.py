@@ -1,0 +1,105 @@
+"""Everything about one item, for someone who only looks. It records nothing."""
+
+from typing import Any, TypedDict
+
+from attrs import asdict
+
+from hpp.app.assessor import Assessor
+from hpp.app.browsing import Detail, show_work
+from hpp.app.dossier import dossier
+from hpp.app.evidence import Shown, show_evidence
+from hpp.app.journal import list_events
+from hpp.app.progress import ItemStatus, describe, listing, status
+from hpp.app.project import Project
+from hpp.app.turns import answer_of
+from hpp.errors import Refusal
+from hpp.protocol.ledger import item_named
+from hpp.protocol.records import Item
+from hpp.protocol.turns import Turn
+from hpp.repo import objects
+
+
+class Change(TypedDict):
+    diff: str
+    since_last_verdict: str | None
+    warnings: list[dict[str, str]]
+    # Why there is no diff of a change that exists.
+    unmet: list[dict[str, str]]
+
+
+class Chronicle(Detail):
+    changes: Change
+    evidence: Shown | None
+    turns: list[dict[str, Any]]
+    # The command with which a person signs it, once there is something to sign.
+    approve: str | None
+
+
+class Recent(TypedDict):
+    items: list[dict[str, Any]]
+
+
+_SIGNING = {"evidenced": " --review", "checked": ""}
+_EVENTS_LOOKED_AT = 500
+
+
+def item_chronicle(project: Project, item: str) -> Chronicle:
+    detail = show_work(project, item)
+    with project.log.read() as ledger:
+        found, turns = item_named(ledger, item), list(ledger.scan(Turn, f"item {item}"))
+    flags = None if detail["needs_fix"] else _SIGNING.get(detail["state"])
+    try:
+        evidence = show_evidence(project, item)
+    except Refusal as refusal:
+        if refusal.codes != ["no-evidence"]:
+            detail["unmet"] = [*detail["unmet"], *listing(refusal.unmet)]
+        evidence = None
+    return {
+        **detail,
+        "changes": _change(project, found),
+        "evidence": evidence,
+        "turns": [{**asdict(turn), "answer": answer_of(project, turn)} for turn in turns],
+        "approve": None if flags is None else f"hpp approve {item}{flags}",
+    }
+
+
+def recent_items(project: Project, most: int = 20) -> Recent:
+    """The items that the newest events name, newest first."""
+    events = list_events(project, last=_EVENTS_LOOKED_AT)
+    newest = {each["item"]: each for each in events if each["item"]}
+    chosen = sorted(newest.values(), key=lambda each: -each["seq"])[:most]
+    items = brief_items(project, [each["item"] for each in chosen])
+    return {
+        "items": [
+            {**item, "last_event": event["type"], "time": event["time"]}
+            for item, event in zip(items, chosen, strict=True)
+        ]
+    }
+
+
+def brief_items(project: Project, names: list[str]) -> list[ItemStatus]:
+    started, assessor = {each["id"]: each for each in status(project)["items"]}, Assessor(project)
+    with project.log.read() as ledger:
+        return [
+            started.get(name) or describe(assessor, ledger, item_named(ledger, name), brief=True)
+            for name in names
+        ]
+
+
+def _change(project: Project, item: Item) -> Change:
+    result: Change = {"diff": "", "since_last_verdict": None, "warnings": [], "unmet": []}
+    assessor = Assessor(project)
+    try:
+        with project.log.read() as ledger:
+            facts = assessor.facts(ledger, item)
+            shown = dossier(assessor, ledger, facts, with_diff=True) if facts.bytes else None
+        if shown:
+            result["diff"], result["warnings"] = shown["diff"] or "", shown["warnings"]
+            result["since_last_verdict"] = shown["since_last_verdict"]
+        elif item.pinned:
+            patch = objects.patch(project.here, item.pinned.base, item.pinned.tree)
+            result["diff"] = patch.decode(errors="backslashreplace")
+    except Refusal as refusal:
+        # A file may change while it is read, and a team's log names trees that this clone lacks.
+        result["unmet"] = listing(refusal.unmet)
+    return result
