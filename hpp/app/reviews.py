@@ -10,7 +10,7 @@ from hpp.app.progress import ItemStatus, describe, listing
 from hpp.app.project import Project
 from hpp.errors import refuse, require
 from hpp.protocol import events, gates
-from hpp.protocol.actors import Actor
+from hpp.protocol.actors import Actor, recognised
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import Lane
@@ -95,7 +95,7 @@ def review(
         answer = Review(
             facts.bytes.change,
             found.spec.digest,
-            "session" if project.sessions else "declared",
+            "session" if recognised(project.sessions) else "declared",
             any(viewing.lane == checker.lane for viewing in found.viewings),
             note,
             tuple(findings),

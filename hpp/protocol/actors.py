@@ -6,6 +6,9 @@ from attrs import frozen
 
 from hpp.protocol.manifest import HOSTS
 
+# How the host of a session is named when all that is known of it is that it speaks MCP.
+UNKNOWN_CLIENT = "mcp-"
+
 
 @frozen
 class Actor:
@@ -51,3 +54,8 @@ def share_a_session(one: Actor, other: Actor) -> bool:
         for a in one.sessions
         for b in other.sessions
     )
+
+
+def recognised(sessions: Iterable[str]) -> bool:
+    """Whether hpp could tell if one of these sessions had also made the work, through its shell."""
+    return any(not each.startswith(UNKNOWN_CLIENT) for each in sessions)
