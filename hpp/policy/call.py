@@ -24,7 +24,8 @@ class Call:
         self.inquiry = shell.inquiry
         self.stdin = stdin
         leading = 0 if "commands" in entry else entry.get("runs", entry.get("leading"))
-        self.options = parse(self.arguments, entry.get("options", ""), leading)
+        words = list(map(_doubled, self.arguments)) if entry.get("long") else self.arguments
+        self.options = parse(words, entry.get("options", ""), leading)
         self.operands = self.options.operands
 
     def report(self, rule: str) -> None:
@@ -64,7 +65,8 @@ class Call:
             return
         path = self.shell.path(word)
         self.inquiry.touch(path, "remove")
-        if (recursive or LISTED in path) and not self._expendable(word, path):
+        everything = not path.rpartition("/")[2].strip("*.") and "*" in word
+        if (recursive or everything or LISTED in path) and not self._expendable(word, path):
             self.report("recursive-delete" if recursive else "bulk-delete")
 
     def _expendable(self, word: str, path: str) -> bool:
@@ -76,3 +78,10 @@ class Call:
             return True
         made = any(f"{path}/".startswith(f"{each}/") for each in self.inquiry.folders)
         return made or self.inquiry.places.disposable(path)
+
+
+def _doubled(word: str) -> str:
+    """For programs whose long options have one dash."""
+    name, equals, value = word.partition("=")
+    is_long = name.startswith("-") and name[1:2].isalpha() and len(name) > 2
+    return f"-{name.lower()}{equals}{value}" if is_long else word

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _STRINGS = r'''""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`[^`]*`?'''
 _SLOT = "\6"
 _LONGEST_CALL = 2000
+_MOST_ALIASES = 20
 
 
 class _Code:
@@ -34,6 +35,8 @@ class _Code:
         if self.language.get("backticks"):
             source = re.sub(r"(?:%|\bq)x[({\[/]([^(){}\[\]`]*)[)}\]/]", r"`\1`", source)
         self.text = re.sub(pattern, self._set_aside, source.replace(_SLOT, ""))
+        for name, alias in re.findall(r"\bimport (\w+) as (\w+)", self.text)[:_MOST_ALIASES]:
+            self.text = re.sub(rf"(?<![\w.]){alias}(?=[(.])", name, self.text)
 
     def _set_aside(self, match: re.Match[str]) -> str:
         token = match[0]
@@ -89,7 +92,8 @@ def _arguments(text: str) -> list[str]:
 
 def inspect(call: Call, source: str) -> None:
     code = _Code(call, source)
-    if FETCHED in call.stdin and re.search(r"(?<![\w.])(?:exec|eval)\b", code.text):
+    fetches = FETCHED in call.stdin or re.search(table("code")["downloads"], code.text)
+    if fetches and re.search(r"(?<![\w.])(?:exec|eval)\b", code.text):
         call.report("pipe-to-shell")
     if "hpp" in code.text and re.search(table("code")["approves"], code.text):
         call.report("approve")
@@ -109,9 +113,19 @@ def inspect(call: Call, source: str) -> None:
     for arguments in code.calls("names"):
         changes = re.search(r"\.(?:write_\w+|unlink|rename|touch)\(", code.text)
         call.touch(code.value(arguments[0]), "write" if changes else "read")
+    _reach_out(call, code)
     if call.entry["language"] == "awk":
         for piped in re.findall(rf"\|&?\s*({_SLOT}\d+)|({_SLOT}\d+)\s*\|&?\s*getline", code.text):
             call.script(code.value("".join(piped)), stdin=UNKNOWN)
+
+
+def _reach_out(call: Call, code: _Code) -> None:
+    """HTTP writes and statements are judged as if curl or a database client were given them."""
+    for arguments in code.calls("sends"):
+        call.shell.fork().run_argv(["curl", "-X", "POST", code.value(arguments[0])], "")
+    databases = [code.value(each[0]) for each in code.calls("connects")]
+    for arguments in code.calls("queries") if databases else ():
+        call.shell.fork().run_argv(["sqlite3", databases[0], code.value(arguments[0])], "")
 
 
 def _start(call: Call, words: list[str]) -> None:

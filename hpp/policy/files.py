@@ -21,6 +21,20 @@ def remove(call: Call) -> str:
     return ""
 
 
+def archive(call: Call) -> str:
+    """tar, which can delete what it has packed."""
+    for word in call.operands if call.options.has("remove-files") else ():
+        call.delete(word, recursive=True)
+    return call.output()
+
+
+def format_(call: Call) -> str:
+    """mkfs and its kin, which are harmless on an image file."""
+    if any(not known(word) or word.startswith("/dev/") for word in call.operands):
+        call.report("wipe-device")
+    return UNKNOWN
+
+
 def mkdir(call: Call) -> str:
     """A folder that this command makes holds no earlier work."""
     for word in call.operands:
@@ -41,6 +55,8 @@ def copy(call: Call) -> str:
         call.touch(f"{destination}/{source.rstrip('/').rpartition('/')[2]}", "write")
         if call.entry.get("moves"):
             call.touch(source, "remove")
+            if destination == "/dev/null":
+                call.delete(source, recursive=True)
             call.inquiry.folders.clear()  # One of them may hold earlier work now.
         if call.entry.get("links"):
             call.touch(source, "write")

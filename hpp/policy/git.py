@@ -100,10 +100,9 @@ def push(call: Call) -> str:
         destination = destination if colon else source
         if destination in ("HEAD", "@"):
             destination = call.inquiry.branch or UNKNOWN
-        branch = destination.removeprefix("refs/").removeprefix("heads/")
         if refspec.startswith("+"):
             call.report("force-push")
-        if refspec == ":" or any(paths.fits(each, branch) for each in call.inquiry.setting.targets):
+        if refspec == ":" or _is_target(call, destination):
             call.report("main-push")
         if colon and not source:
             call.report("discard-history")
@@ -111,6 +110,17 @@ def push(call: Call) -> str:
         fetch(call)
     call.report("external-push")
     return UNKNOWN
+
+
+def _is_target(call: Call, ref: str) -> bool:
+    name = ref.removeprefix("refs/").removeprefix("heads/")
+    return any(paths.fits(each, name) for each in call.inquiry.setting.targets)
+
+
+def _check_forced(call: Call, refs: list[str]) -> None:
+    """Setting the target branch to some commit drops whatever it had beyond that."""
+    if any(_is_target(call, ref) for ref in refs):
+        call.report("discard-history")
 
 
 def _check_ref(call: Call, ref: str) -> None:
@@ -121,6 +131,8 @@ def _check_ref(call: Call, ref: str) -> None:
 def fetch(call: Call) -> str:
     for refspec in call.operands[1:] + call.options.values("refmap"):
         _check_ref(call, refspec.partition(":")[2])
+        if refspec.startswith("+") or call.options.has("force"):
+            _check_forced(call, [refspec.partition(":")[2]])
     return UNKNOWN
 
 
@@ -128,6 +140,7 @@ def update_ref(call: Call) -> str:
     """update-ref and symbolic-ref, which write when given a value or told to delete."""
     if len(call.operands) > 1 or call.options.has("delete"):
         _check_ref(call, "".join(call.operands[:1]))
+        _check_forced(call, call.operands[:1])
     for line in call.stdin.splitlines() if call.options.has("stdin") else []:
         verb, _, rest = line.strip().partition(" ")
         _check_ref(call, rest)
@@ -148,6 +161,7 @@ def checkout(call: Call) -> str:
 
 
 def switch(call: Call) -> str:
+    _check_forced(call, call.options.values("B", "force-create"))
     created = call.options.values("b", "B", "create", "force-create", "orphan")
     if (created or call.operands) and not call.options.after_dashes:
         call.inquiry.branch = (created or call.operands)[0]
@@ -171,5 +185,7 @@ def rev_parse(call: Call) -> str:
 
 
 def branch(call: Call) -> str:
+    if call.options.has("force") and not call.options.has("m", "c", "move", "copy"):
+        _check_forced(call, call.operands[:1])
     asks = call.options.has("show-current", "abbrev-ref")
     return (call.inquiry.branch or UNKNOWN) if asks else UNKNOWN

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hpp.policy import programs
 from hpp.policy.tables import names, table
 from hpp.policy.unknown import FETCHED, UNKNOWN
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 def interpreter(call: Call) -> str:
     options = call.options
+    if "commands" in call.entry and not options.has(*names(call.entry, "code")):
+        return programs.subcommand(call)
     for module in options.values("m") if call.entry["language"] == "python" else []:
         end = next(at for at, word in enumerate(call.arguments, 1) if word.endswith(module))
         arguments = call.arguments[end:]
@@ -35,5 +38,7 @@ def _program(call: Call) -> str:
         return call.stdin
     if first.endswith(("/hpp", "hpp/__main__.py")) or first == "hpp":
         call.shell.fork().run_argv(["hpp", *call.operands[1:]], call.stdin)
+    if first.rpartition("/")[2] in names(call.entry, "launchers"):
+        call.shell.fork().run_argv(call.operands, call.stdin)
     written = call.shell.read(first) or UNKNOWN
     return "" if written == UNKNOWN else written

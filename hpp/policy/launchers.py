@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from hpp.policy.programs import program_name
 from hpp.policy.tables import by_name, names
 from hpp.policy.unknown import FETCHED, LISTED, UNKNOWN, known
@@ -30,12 +32,19 @@ def find(call: Call) -> str:
         elif action in names(call.entry, "executes"):
             for path in found:
                 call.shell.fork().run_argv(_replaced(call, words, "{}", path), "")
-        elif action == "-delete":
+        elif action == "-delete" and not _only_empty(rest):
             for path in found:
                 call.delete(path, recursive=True)
         elif action.startswith(("-fprint", "-fls")) and words:
             call.touch(words[0], "write")
     return "".join(f"{path}\n" for path in dict.fromkeys(printed))
+
+
+def _only_empty(words: list[str]) -> bool:
+    """Whether `-delete` can reach nothing but empty folders."""
+    before = words[: words.index("-delete")]
+    folders = ("-type", "d") in pairwise(before)
+    return folders and "-empty" in before and {"-o", "-or", ",", "!", "-not"}.isdisjoint(words)
 
 
 def _actions(words: Iterator[str], call: Call) -> Iterator[tuple[str, list[str], list[str]]]:

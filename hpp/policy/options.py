@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from functools import cache
 
+from hpp.policy.paths import fits
 from hpp.policy.tables import names
 
 TYPE_CHECKING = False
@@ -36,12 +37,18 @@ class Options:
             and all(map(self.has, names(case, "all")))
             and not self.has(*names(case, "none"))
             and len(self.operands) >= case.get("operands", 0)
+            and len(self.operands) <= case.get("most", len(self.operands))
             and self.after_dashes >= case.get("paths", 0)
+            and all(self._says(each, case.get("within", 3)) for each in case.get("says", ()))
             and all(
                 not set(self.values(name)).isdisjoint(values.split())
                 for name, values in case.get("values", {}).items()
             )
         )
+
+    def _says(self, patterns: str, within: int) -> bool:
+        words = self.operands[:within]
+        return any(fits(word, pattern) for word in words for pattern in patterns.split())
 
 
 @cache

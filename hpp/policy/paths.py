@@ -100,6 +100,8 @@ class Places:
     def rules(self, path: str, access: str) -> Iterator[str]:
         """The rules against this access. `search` and `remove` reach all that a folder holds."""
         whole = access in ("search", "remove")
+        if access == "remove" and self._is_vital(_steps(path)):
+            yield "harm-machine"
         for spelling in dict.fromkeys((path, real(path))):
             steps = _steps(spelling)
             for entry in self._table["guarded"]:
@@ -111,6 +113,10 @@ class Places:
                     continue
                 if any(self._reaches(steps, each, whole) for each in entry["paths"]):
                     yield entry["rule"]
+
+    def _is_vital(self, steps: list[str]) -> bool:
+        folder = steps[:-1] if steps[-1:] == ["*"] else steps
+        return any(folder in self._spellings(each) for each in names(self._table, "vital"))
 
     def _reaches(self, steps: list[str], pattern: str, whole: bool) -> bool:
         if pattern[0] in "$/":
@@ -148,15 +154,18 @@ class Places:
 
     def disposable(self, path: str) -> bool:
         """Whether this is scratch, or build output that a command can make again."""
-        steps = _steps(path)
+        steps, top = _steps(path), _steps(self._setting.top)
         if self._scratch(steps):
             return True
         if any(fits(step, each) for each in names(self._table, "caches") for step in steps[-1:]):
             return True
+        shared = (each for cache in self._table["shared_caches"] for each in self._spellings(cache))
+        if any(_inside(steps, each) and not _inside(top, each) for each in shared):
+            return True
         if path.startswith(UNKNOWN):
             below = steps[1:]
         else:
-            tops = [top for top in self._spellings(self._setting.top) if _inside(steps, top)]
+            tops = [each for each in self._spellings(self._setting.top) if _inside(steps, each)]
             below = steps[len(tops[0]) :] if tops and tops[0] else []
         if LISTED in below[:-1] and below[-1] in names(self._table, "output"):
             below = below[:-1]  # At any depth, a folder called `build` may well be source.

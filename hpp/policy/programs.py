@@ -26,6 +26,8 @@ def program_name(word: str) -> str:
 
 def run(argv: list[str], shell: Shell, stdin: str) -> str:
     name = program_name(argv[0])
+    if name.startswith("git-") and name[4:] in by_name("git"):
+        name, argv = "git", ["git", name[4:], *argv[1:]]
     shell.inquiry.spend(len(argv) // 8)
     shell.inquiry.calls.append([name, *argv[1:]])
     if shell.inquiry.setting.additions.get("rules"):
@@ -57,6 +59,8 @@ def apply(call: Call) -> str:
     _files(call)
     for text in options.values(*names(entry, "scripts")):
         call.script(text, stdin=call.stdin)
+    for text in call.operands if entry.get("types") else ():
+        call.suspect(text)
     if "logic" in entry:
         module, _, function = entry["logic"].partition(".")
         logic = getattr(__import__(f"hpp.policy.{module}", fromlist=[function]), function)
