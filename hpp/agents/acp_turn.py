@@ -177,7 +177,7 @@ class _Turn:
                     )
 
     async def _prompt(self, history: str) -> Answer:
-        block = acp.text_block(launch.as_text(history + self.request.prompt))
+        block = schema.TextContentBlock(text=launch.as_text(history + self.request.prompt))
         self.client.prompted = True
         response = await self.connection.prompt(session_id=self.session, prompt=[block])
         if response.stop_reason == "end_turn":

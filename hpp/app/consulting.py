@@ -14,12 +14,13 @@ from hpp.app import delegation, roster, rules, working
 from hpp.app.checking import AUTO
 from hpp.app.project import Project
 from hpp.app.turns import Question, answer_of, inject_turn, take_turn
-from hpp.errors import Refusal, refuse
+from hpp.errors import Refusal, refuse, require
 from hpp.evidence.process import cancel_on_signals
 from hpp.formats.answers import verdict_in
+from hpp.protocol import gates
 from hpp.protocol.agents import Agent, Permissions, agent_named, agents_in
 from hpp.protocol.config import Config
-from hpp.protocol.ledger import Ledger
+from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.routing import Need
 from hpp.protocol.turns import AgentProbe, AgentProbed, Turn
 from hpp.repo.locate import worktree_named
@@ -127,7 +128,7 @@ def answer_turn(project: Project, turn: str, answer: str, source: str = "") -> S
             raise refuse(
                 "not-awaited", f"the turn is of {awaiting.owner}", "hpp flow inject --help"
             )
-        _require_fit(awaiting, answer)
+        _require_fit(project, awaiting, answer)
         question = _asked_in(project, awaiting)
         ended = inject_turn(project, awaiting.actor, question, answer, source, awaiting)
     if kind == "task":
@@ -187,7 +188,7 @@ def _turn_named(project: Project, name: str) -> Turn:
     raise refuse("unknown-turn", f"there is no turn {name!r}{hint}", "hpp event list")
 
 
-def _require_fit(turn: Turn, answer: str) -> None:
+def _require_fit(project: Project, turn: Turn, answer: str) -> None:
     """Before anything is logged, so that the person can try again."""
     try:
         if not answer.strip():
@@ -196,6 +197,11 @@ def _require_fit(turn: Turn, answer: str) -> None:
             verdict_in(answer)
     except ValueError as error:
         raise refuse("bad-answer", str(error), f"hpp agent turn {turn.id}") from error
+    if turn.role == "checker":
+        with project.log.read() as ledger:
+            item = item_named(ledger, turn.owner.removeprefix("item "))
+        bringer = evolve(turn.actor, sessions=project.sessions)
+        require(gates.independence(bringer, item.makers, item.id))
 
 
 def _asked_in(project: Project, turn: Turn) -> Question:

@@ -106,7 +106,7 @@ def take_turn(
         require_writer(project)
     turn = _begun(project, agent.actor(config, question.lane), question)
     with project.log.write() as writer:
-        if question.reuse and (known := _answered(writer.ledger, turn)):
+        if question.reuse and (known := _answered(writer.ledger, agent, turn)):
             return known
         if question.role == "maker" and question.item:
             writer.add(MakerSeen(), question.item, turn.actor)
@@ -199,12 +199,13 @@ def _begun(project: Project, actor: Actor, question: Question) -> Turn:
     )
 
 
-def _answered(ledger: Ledger, wanted: Turn) -> Turn | None:
+def _answered(ledger: Ledger, agent: Agent, wanted: Turn) -> Turn | None:
     def asked(turn: Turn) -> object:
         return turn.step, turn.actor.agent, turn.actor.model, turn.prompt_sha256, turn.tree
 
     turns = (t for t in ledger.scan(Turn, wanted.owner) if asked(t) == asked(wanted))
-    return next((t for t in turns if t.outcome in ("answered", "awaiting-person")), None)
+    good = ("answered", "awaiting-person") if agent.transport == "manual" else ("answered",)
+    return next((t for t in turns if t.outcome in good), None)
 
 
 def _request(project: Project, agent: Agent, question: Question, turn: Turn, depth: int) -> Request:

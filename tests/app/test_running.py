@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
+from tests.agents.fakes import declared
 from tests.app.scripted import MAKE, PASS, Crew
-from tests.shop import MAKER, wait_for
+from tests.shop import MAKER, environment, wait_for
 
 FAIL = 'echo \'{"verdict": "fail", "findings": [{"claim": "call it total"}]}\''
 
@@ -154,3 +155,30 @@ def test_a_killed_run_goes_on_without_repeating_a_finished_turn(tmp_path, during
     calls = crew.calls()
     expected = [1, 1 + (during == "maker"), 2 + (during == "checker")]
     assert [calls.count(lane) for lane in ("maker-a", "maker-b", "checker")] == expected
+
+
+@pytest.mark.parametrize(("limit", "second"), [(220, "stopped"), (221, "checked")])
+def test_the_token_limit_starts_no_further_turn(tmp_path, limit, second):
+    crew = Crew(tmp_path, config=declared("claude-code"))
+    flags = ("--maker", "claude-code", "--tokens", limit)
+    with environment({"FAKE": "touch $HPP_LANE; echo done"}):
+        assert crew.run(crew.spec(a={}, b={}), *flags)[1] == {"a": "checked", "b": second}
+    assert (crew.last["tokens"], crew.last["complete"]) == (220, second == "checked")
+
+
+def test_an_agent_that_is_not_logged_in_is_not_tried_for_every_item(crew):
+    crew.script(maker="echo Please log in; false")
+    outcomes = {"a": "parked", "b": "parked", "c": "stopped", "d": "stopped"}
+    assert crew.run(crew.spec(a={}, b={}, c={}, d={})) == (1, outcomes)
+    assert (len(crew.calls()), "log in" in crew.last["items"][3]["why"]) == (2, True)
+
+
+def test_a_run_without_agents_adds_no_work(shop):
+    assert shop.refused("run", "add a cart") == ["no-agent"]
+
+
+def test_an_item_named_like_a_folder_is_resumed_by_its_name(tmp_path):
+    crew = Crew(tmp_path, config="[run]\nminutes = 0.005\n")
+    crew.script(maker="sleep 60")
+    crew.shop.ok("work", "add", "shop", "--title", "Tidy up")
+    assert (crew.run("shop")[0], crew.last["next"]) == (1, "hpp run shop")

@@ -64,19 +64,19 @@ line.recv(1)
 """
 
 
-def install(environment):
+def install(environment, packages=PACKAGES, folder=FOLDER):
     """Install the pinned CLIs unless they are there. `environment` is for npm alone."""
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with open(FOLDER / "lock", "w") as lock:
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if any(_installed(name) != version for name, version in PACKAGES.items()):
-            wanted = [f"{name}@{version}" for name, version in PACKAGES.items()]
-            npm = ["npm", "install", "--prefix", str(FOLDER), "--no-audit", "--no-fund", *wanted]
+        if any(_installed(folder, name) != version for name, version in packages.items()):
+            wanted = [f"{name}@{version}" for name, version in packages.items()]
+            npm = ["npm", "install", "--prefix", str(folder), "--no-audit", "--no-fund", *wanted]
             subprocess.run(npm, env=environment, check=True, capture_output=True)
 
 
-def _installed(name):
-    path = FOLDER / "node_modules" / name / "package.json"
+def _installed(folder, name):
+    path = folder / "node_modules" / name / "package.json"
     return path.exists() and json.loads(path.read_text())["version"]
 
 
