@@ -1,5 +1,6 @@
 """Saving work in progress, and getting it back."""
 
+import threading
 from typing import TypedDict
 
 from hpp.app import workspaces
@@ -57,11 +58,17 @@ def save_checkpoint(
 
 
 def checkpoint(
-    project: Project, item: str | None = None, *, lane: str = "", note: str = "", live: Live = None
+    project: Project,
+    item: str | None = None,
+    *,
+    lane: str = "",
+    note: str = "",
+    live: Live = None,
+    cancel: threading.Event | None = None,
 ) -> Checkpointed:
     """Save the work, then run the checks. If they pass, the item is in the review queue."""
     saved = save_checkpoint(project, item, lane=lane, note=note)
-    ran = run_evidence(project, saved["id"], lane=lane, live=live)
+    ran = run_evidence(project, saved["id"], lane=lane, live=live, cancel=cancel)
     return {**ran, "checkpoint": saved["checkpoint"]}
 
 

@@ -29,8 +29,13 @@ class Project:
     """The first argument of every function in `hpp.app`. Use one per thread."""
 
     def __init__(
-        self, path: str | os.PathLike[str] = ".", environment: Mapping[str, str] | None = None
+        self,
+        path: str | os.PathLike[str] = ".",
+        environment: Mapping[str, str] | None = None,
+        *,
+        waits: bool = True,
     ) -> None:
+        """Unless it `waits` for a team's remote, what it writes is held back until a sync."""
         self.here = locate(os.fspath(path))
         self.environment = os.environ if environment is None else environment
         self.sessions = sessions_in(self.environment)

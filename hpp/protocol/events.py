@@ -54,6 +54,12 @@ class Entry:
     actor: Actor
     item: str
     event: Event
+    # In a team, the clone that wrote it, unless that is this one.
+    clone: str = ""
+
+    def worktree(self, name: str) -> str:
+        """What this clone calls the writer's worktree. No worktree's own name has a colon."""
+        return f"{self.clone}:{name}" if self.clone and ":" not in name else name
 
 
 @frozen
@@ -229,6 +235,11 @@ class Checkpointed(Event):
 class LaneReleased(Event):
     lane: str
     closed: bool = False
+
+
+@frozen
+class LeaseRenewed(Event):
+    """In a team: the other clones cannot see a heartbeat."""
 
 
 @frozen

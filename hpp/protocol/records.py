@@ -20,6 +20,11 @@ def waiting_for(item: str) -> str:
     return f"after {item}"
 
 
+def clone_of(worktree: str) -> str:
+    """The other clone of a team that a worktree is in, or nothing if it is in this one."""
+    return worktree.rpartition(":")[0]
+
+
 class Record:
     """By default a kind of record is one unordered group."""
 

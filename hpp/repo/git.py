@@ -45,7 +45,7 @@ _FORCED = {
 }
 # Before git 2.42 this setting outranks GIT_NO_REPLACE_OBJECTS.
 _NO_REPLACE = ("-c", "core.useReplaceRefs=false")
-_SIGPIPE = 13
+_SIGPIPE, _SIGTERM = 13, 15
 _CHUNK = 1 << 16
 
 
@@ -77,6 +77,11 @@ class Call:
         said = self.stderr.decode(errors="replace").strip() or f"exit code {self.code}"
         message = f"git {self._subcommand()} failed: {said}"
         raise refuse("git-failed", message, f"git -C {quote(self._folder)} status")
+
+    def stop(self) -> None:
+        """For another thread than the one that waits. Git cleans up on this signal."""
+        if pid := self._pid:
+            os.kill(pid, _SIGTERM)
 
     def _subcommand(self) -> str:
         pairs = zip(("", *self._args), self._args, strict=False)
@@ -131,8 +136,10 @@ class Call:
         while self._streams:
             os.close(self._streams.popitem()[0])
         if self._pid:
-            pid, self._pid = self._pid, 0
-            self.code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            try:
+                self.code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+            finally:
+                self._pid = 0
             self.stdout = b"".join(self._received.pop(1))
             self.stderr = b"".join(self._received.pop(2))
 

@@ -28,6 +28,10 @@ class Blobs:
             raise refuse("blob-damaged", message, "hpp doctor")
         return content
 
+    def shown(self, digest: str) -> bytes:
+        """Output to put before a reader. In a team, only the clone that made it has it."""
+        return self.get(digest) if digest else b""
+
     def _read(self, digest: str) -> bytes | None:
         try:
             with open(self.path(digest), "rb") as file:

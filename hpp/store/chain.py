@@ -48,7 +48,7 @@ def is_marked(line: bytes) -> bool:
 
 class Chain:
     def __init__(self, store: str) -> None:
-        self._store = store
+        self.store = store
         self.path = f"{store}/events.jsonl"
         self._head_path = f"{store}/head.json"
 
@@ -108,8 +108,10 @@ class Chain:
         last, number = numbers
         version = fields.get("v")
         if isinstance(version, int) and version > VERSION:
-            message = f"{self.path}, line {number}: a newer hpp wrote this, in format {version}"
-            return refuse("log-too-new", message, "pip install --upgrade hpp-harness")
+            message = (
+                f"{self.path}, line {number}: format {version} needs a newer hpp than this one"
+            )
+            return refuse("log-too-new", message, "hpp --version")
         if "seq" not in fields:
             return Damage(self.path, number, "this line is not a whole event", whole)
         if fields["seq"] != seq + 1:
@@ -141,28 +143,31 @@ class Chain:
             start = position.offset
             open_ended = start > 0 and os.pread(descriptor, 1, start - 1) != b"\n"
             content = memoryview(b"\n" * open_ended + b"\n".join(lines) + b"\n")
-            if file.seek(0, os.SEEK_END) != start:
-                file.truncate(start)
-                file.seek(start)
+            has_tail = file.seek(0, os.SEEK_END) != start
+            file.seek(start)
             try:
                 while content:
                     content = content[file.write(content) :]
+                # Cut last, so that a crash cannot remove a tail without the record of it.
+                if has_tail:
+                    file.truncate()
                 files.sync(descriptor)
                 if not start:
-                    files.sync_folder(self._store)
+                    files.sync_folder(self.store)
+                    files.sync_folder(os.path.dirname(self.store))
             except OSError:
                 file.truncate(start)
                 raise
         return start + open_ended
 
-    def set_head(self, position: Position, *, durable: bool = False) -> None:
+    def set_head(self, position: Position) -> None:
         """One write of a fixed size. It need not be durable: a log ahead of its head is valid."""
         record = f'{{"seq":{position.seq},"sha256":"{position.sha256}"}}'.ljust(127) + "\n"
         descriptor = os.open(self._head_path, os.O_WRONLY | os.O_CREAT, 0o666)
         try:
-            os.write(descriptor, record.encode())
-            if durable:
-                files.sync(descriptor)
+            size = os.write(descriptor, record.encode())
+            if os.fstat(descriptor).st_size > len(record):
+                os.ftruncate(descriptor, size)
         finally:
             os.close(descriptor)
 
@@ -171,7 +176,7 @@ class Chain:
             with open(self._head_path, "rb") as file:
                 record = json.load(file)
             return int(record["seq"]), str(record["sha256"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except (FileNotFoundError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
             return 0, ""
 
 

@@ -6,7 +6,10 @@ from contextlib import suppress
 
 def replace(path: str, content: bytes, *, durable: bool) -> None:
     folder = os.path.dirname(path)
-    os.makedirs(folder, exist_ok=True)
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+        if durable:
+            sync_folder(os.path.dirname(folder))
     draft = f"{path}.{os.urandom(8).hex()}.tmp"
     try:
         with open(draft, "wb") as file:

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import cast
+from zlib import crc32
 
 from hpp import __version__
 from hpp.protocol import canonical
@@ -16,7 +17,7 @@ from hpp.store.chain import Position
 MEMORY = ":memory:"
 
 # Raise the number when a record or the fold changes, so that older indexes are rebuilt.
-_FORMAT = f"{__version__}/1"
+_FORMAT = f"{__version__}/2"
 _MOST_CACHED = 20_000
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS reached (format, stamp, seq, sha256, offset);
@@ -146,7 +147,7 @@ class Index:
     def _flush(self) -> None:
         if self._unwritten:
             rows = (
-                (*address, _text(record.group), record.place, canonical.encode(record))
+                (*address, _text(record.group), record.place, _encode(record))
                 for address, record in self._unwritten.items()
             )
             self._db.executemany("INSERT OR REPLACE INTO records VALUES (?,?,?,?,?)", rows)
@@ -156,8 +157,23 @@ class Index:
             self._new_lines.clear()
 
 
+def _encode(record: Record) -> bytes:
+    """SQLite checks the shape of its pages, and not what is in them."""
+    body = canonical.encode(record)
+    return crc32(body).to_bytes(4) + body
+
+
 def _decode(doc: bytes, kind: type[R]) -> R:
     try:
-        return canonical.structure(json.loads(doc), kind)
-    except (TypeError, ValueError) as error:
-        raise sqlite3.DatabaseError("a record in the index is damaged") from error
+        if crc32(body := doc[4:]).to_bytes(4) == doc[:4]:
+            return canonical.revive(json.loads(body), kind)
+    except TypeError:
+        pass
+    raise sqlite3.DatabaseError("a record in the index is damaged")
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    """Our queries never vary, so one that SQLite cannot make sense of has lost its table."""
+    return type(error) is sqlite3.DatabaseError or (
+        isinstance(error, sqlite3.OperationalError) and error.sqlite_errorname == "SQLITE_ERROR"
+    )

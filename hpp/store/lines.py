@@ -1,6 +1,7 @@
 """An event as one line of the log."""
 
 import json
+from datetime import datetime
 
 from hpp.protocol import canonical, events
 from hpp.protocol.actors import Actor
@@ -37,6 +38,8 @@ def decode(line: bytes, blobs: Blobs) -> Entry:
     try:
         fields = json.loads(line)
         data = json.loads(blobs.get(fields["blob"])) if "blob" in fields else fields["data"]
+        if not datetime.fromisoformat(fields["time"]).tzinfo or not isinstance(fields["item"], str):
+            raise ValueError("its time or item is malformed")
         return Entry(
             fields["seq"],
             fields["time"],

@@ -13,16 +13,19 @@ from hpp.store import files, index, locks
 from hpp.store.blobs import Blobs
 from hpp.store.chain import Chain, Damage, Position, is_marked
 from hpp.store.index import Index
+from hpp.store.races import decides
 
 if TYPE_CHECKING:
-    from hpp.protocol.events import Entry
+    from hpp.protocol.actors import Actor
+    from hpp.protocol.events import Entry, Event
     from hpp.protocol.statement import Unseal
     from hpp.store.writer import Writer
 
-_NO_ROOM_OR_RIGHT = {
+_DISK_SAYS_NO = {
     errno.ENOSPC,
     errno.EDQUOT,
     errno.EFBIG,
+    errno.EIO,
     errno.EROFS,
     errno.EACCES,
     errno.EPERM,
@@ -52,7 +55,7 @@ class Log:
         index.remove(self._index_path)
 
     @contextmanager
-    def read(self) -> Iterator[Index]:
+    def read(self, *, fresh: bool = False) -> Iterator[Index]:
         """The records as of one moment. Writers are not held up meanwhile."""
         ledger = self._current() or self._catch_up_to_read()
         with self._using(ledger):
@@ -68,11 +71,13 @@ class Log:
             with self._using(ledger):
                 writer = Writer(ledger, self.chain, self.blobs, self._unseal)
                 yield writer
-                if writer.append():
-                    # The events are safe now. If these lag, the next command catches up.
-                    with suppress(OSError, sqlite3.Error):
-                        self.chain.set_head(ledger.position)
-                        ledger.commit(files.log_stamp(self.store))
+                writer.append()
+
+    @decides
+    def record(self, event: "Event", item: str = "", actor: "Actor | None" = None) -> "Entry":
+        """Write one event that depends on nothing in the log."""
+        with self.write() as writer:
+            return writer.add(event, item, actor)
 
     @contextmanager
     def writable(self) -> Iterator[None]:
@@ -80,7 +85,7 @@ class Log:
         try:
             yield
         except (OSError, sqlite3.OperationalError) as error:
-            if isinstance(error, OSError) and error.errno not in _NO_ROOM_OR_RIGHT:
+            if isinstance(error, OSError) and error.errno not in _DISK_SAYS_NO:
                 raise
             message = f"cannot write to {self.store}: {error}. Nothing was recorded"
             raise refuse("store-unwritable", message, "hpp doctor") from error
@@ -119,12 +124,8 @@ class Log:
             with self._using(ledger):
                 writer = Writer(ledger, self.chain, self.blobs, self._unseal)
                 entry = writer.set_tail_aside(reason)
-                if entry:
-                    # A head ahead of the log is an error, so it steps back first.
-                    self.chain.set_head(writer.start, durable=True)
-                    writer.append()
-                    self.chain.set_head(ledger.position)
-                    ledger.commit(files.log_stamp(self.store))
+                # The head steps back last: until then a repair that was cut short still shows.
+                writer.append()
                 return entry
 
     def _rebuilt_up_to(self, damage: Damage) -> tuple[Index, str]:
@@ -140,7 +141,7 @@ class Log:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:
+            if not index.is_damage(error):
                 raise
             self.drop_index()
             message = "the index was damaged and has been dropped. Nothing is lost: try again"

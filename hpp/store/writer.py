@@ -1,12 +1,14 @@
 """The events of one command, from the decision to the disk."""
 
+import sqlite3
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from hpp.protocol import canonical, projection
 from hpp.protocol.actors import Actor
 from hpp.protocol.events import BytesSetAside, Entry, Event
 from hpp.protocol.statement import Unseal
-from hpp.store import lines
+from hpp.store import files, lines
 from hpp.store.blobs import Blobs
 from hpp.store.chain import Chain, Position, mark
 from hpp.store.index import Index
@@ -48,15 +50,19 @@ class Writer:
         reason = damage or "a write was cut short"
         return self.add(BytesSetAside(reason, len(tail), self._blobs.put(tail)))
 
-    def append(self) -> bool:
-        """Returns whether there was anything to write."""
+    def append(self) -> None:
+        """Make the events durable, then bring the head record and the index up to them."""
         if not self._lines:
-            return False
+            return
         item, last = self._lines.pop()
         self._lines.append((item, last := mark(last)))
         offset = self._chain.append(self.start, (line for _, line in self._lines))
-        for seq, (item, line) in enumerate(self._lines, self.start.seq + 1):
-            self.ledger.note_line(seq, item, offset)
-            offset += len(line) + 1
-        self.ledger.position = Position(self.ledger.position.seq, canonical.sha256(last), offset)
-        return True
+        end = offset + sum(len(line) + 1 for _, line in self._lines)
+        self.ledger.position = Position(self.ledger.position.seq, canonical.sha256(last), end)
+        # The events are safe now. If the rest lags, the next command catches up.
+        with suppress(OSError, sqlite3.Error):
+            self._chain.set_head(self.ledger.position)
+            for seq, (item, line) in enumerate(self._lines, self.start.seq + 1):
+                self.ledger.note_line(seq, item, offset)
+                offset += len(line) + 1
+            self.ledger.commit(files.log_stamp(self._chain.store))

@@ -1,0 +1,63 @@
+"""What earlier versions wrote still opens, and the manual names all that this one writes."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hpp.protocol import canonical, events
+from hpp.protocol.records import Record
+from tests.shop import Shop
+from tests.store.keepsake import WRITTEN, settled
+from tests.store.rig import Store
+
+VERSIONS = sorted(each.name for each in WRITTEN.iterdir() if each.is_dir())
+
+
+@pytest.fixture(params=VERSIONS)
+def old(request, tmp_path):
+    folder = WRITTEN / request.param
+    shop = Shop(tmp_path, "")
+    shop.git("init", "-q")
+    shop.git("pull", "-q", folder / "repository.bundle", "main")
+    shop.git("fetch", "-q", folder / "repository.bundle", "refs/hpp/*:refs/hpp/*")
+    shutil.copytree(folder / "store", shop.store)
+    return shop, folder, json.loads((folder / "expected.json").read_text())
+
+
+def test_an_old_log_opens_whole_and_takes_more(old):
+    shop, folder, expected = old
+    lines = (folder / "store/events.jsonl").read_bytes().splitlines()
+    assert shop.ok("event", "verify")["events"] == len(lines)
+    assert settled(shop) == expected["items"]
+    read = [canonical.plain(each) for each in Store(shop.store).events()]
+    assert read == [json.loads(each)["data"] for each in lines]
+    assert shop.ok("event", "append", "still open")["seq"] == len(lines) + 1
+
+
+def test_the_index_gives_back_the_records_that_it_was_given(old):
+    with Store(old[0].store).open() as log, log.read() as ledger:
+        records = [each for kind in Record.__subclasses__() for each in ledger.scan(kind)]
+    assert records
+    assert records == [canonical.structure(canonical.plain(r), type(r)) for r in records]
+
+
+def test_an_old_attestation_holds_for_its_commit_alone(old):
+    shop, folder, expected = old
+    verify = ("attest", "verify", folder / "attestation.json", "--rev")
+    assert shop.ok(*verify, expected["commit"])
+    assert shop.refused(*verify, expected["commit"] + "^")
+
+
+def test_the_manual_has_every_event_with_its_fields():
+    page = (Path(__file__).parents[2] / "docs/log-format.md").read_text().partition("## Events")[2]
+    rows = re.findall(r"(?m)^\| `(\w+)` \|([^|]*)\|", page)
+    with pytest.raises(KeyError):
+        events.type_named("so that every module of events is loaded")
+    assert {name: re.findall(r"`(\w+)`", cell) for name, cell in rows} == {
+        name: [field.name for field in kind.__attrs_attrs__]
+        for name, kind in events.TYPES.items()
+        if kind is not events.SideEvent
+    }
