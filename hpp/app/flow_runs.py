@@ -1,0 +1,122 @@
+"""A run as the log has it: finding it, replaying it, and being its only writer."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from hpp import text
+from hpp.app import rules
+from hpp.app.project import Project
+from hpp.app.turns import answer_of
+from hpp.errors import Refusal, refuse
+from hpp.formats import step_answers
+from hpp.protocol import canonical
+from hpp.protocol.config import Config
+from hpp.protocol.flows import FlowRun
+from hpp.protocol.ledger import Ledger
+from hpp.protocol.replies import Transcript
+from hpp.protocol.schedule import Schedule
+from hpp.protocol.steps import Flow
+from hpp.protocol.turns import Turn
+from hpp.repo.locate import Worktree, worktree_named
+from hpp.repo.snapshot import snapshot
+from hpp.store import locks
+
+
+class Replay(NamedTuple):
+    """A run's turns, and its schedule as far as they take it."""
+
+    schedule: Schedule
+    transcript: Transcript
+
+    @property
+    def run(self) -> FlowRun:
+        return self.schedule.run
+
+    @property
+    def flow(self) -> Flow:
+        return self.schedule.flow
+
+
+def run_named(ledger: Ledger, name: str | None) -> FlowRun:
+    """By its id. A flow's name stands for its newest run, and no name for the newest of all."""
+    if name and (run := ledger.get(FlowRun, name)):
+        return run
+    runs = list(ledger.scan(FlowRun))
+    if fitting := [run for run in runs if name in (None, run.name) and not run.archived]:
+        return fitting[-1]
+    if name is None:
+        raise refuse("unknown-run", "there is no run of a flow", "hpp flow list")
+    hint = text.suggestion(name, [run.id for run in runs])
+    raise refuse("unknown-run", f"there is no run {name!r}{hint}", "hpp flow runs --all")
+
+
+def replayed(project: Project, name: str | None) -> Replay:
+    with project.log.read() as ledger:
+        return replay_in(project, ledger, run_named(ledger, name))
+
+
+def replay_in(project: Project, ledger: Ledger, run: FlowRun) -> Replay:
+    flow = canonical.revive(stored(project, run.flow_blob), Flow)
+    turns = list(ledger.scan(Turn, run.owner))
+    return replay_of(project, flow, run, stored(project, run.inputs_blob), turns)
+
+
+def replay_of(
+    project: Project,
+    flow: Flow,
+    run: FlowRun,
+    inputs: dict[str, Any],
+    turns: Sequence[Turn],
+    unlogged: Mapping[str, str] | None = None,
+) -> Replay:
+    """`unlogged` has the answers of turns that are only being tried, by their ids."""
+
+    def text_of(turn: Turn) -> str:
+        return (unlogged or {}).get(turn.id) or answer_of(project, turn)
+
+    transcript = Transcript(run, turns, text_of, partial(step_answers.read, flow))
+    return Replay(Schedule(flow, run, inputs, step_answers.closing).replay(transcript), transcript)
+
+
+def stored(project: Project, blob: str) -> Any:
+    return json.loads(project.log.blobs.get(blob))
+
+
+def config_of(project: Project) -> Config:
+    """A flow needs no set-up, so a repository with no hpp.toml has the default rules."""
+    try:
+        with project.log.read() as ledger:
+            return rules.in_force(project, ledger)
+    except Refusal as refusal:
+        if refusal.codes != ["not-initialised"] or rules.in_folder(project.here.top):
+            raise
+        return Config()
+
+
+def worktree_of(project: Project, run: FlowRun) -> Worktree | None:
+    return worktree_named(project.here, run.worktree)
+
+
+def present_tree(project: Project, replay: Replay) -> str:
+    """That of the run's own worktree, never the caller's. Empty when there is none to compare."""
+    worktree = worktree_of(project, replay.run) if replay.flow.bound else None
+    return snapshot(worktree).tree if worktree else ""
+
+
+def is_running(project: Project, run: str) -> bool:
+    return locks.is_held(project.lock_path(f"flow-{run}"))
+
+
+@contextmanager
+def sole_writer(project: Project, run: str) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            with project.log.writable():
+                stack.enter_context(locks.exclusive(project.lock_path(f"flow-{run}"), patience=0.3))
+        except BlockingIOError:
+            message = f"another hpp process is working on {run}"
+            raise refuse("already-running", message, f"hpp flow status {run}") from None
+        yield

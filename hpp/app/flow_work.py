@@ -1,0 +1,116 @@
+"""The steps that ask no agent: a command, and the things that hpp can `do` itself."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from attrs import asdict, evolve, frozen
+
+from hpp.agents import identity, listening
+from hpp.agents.contract import Answer, Request
+from hpp.app.project import Project
+from hpp.errors import refuse, require
+from hpp.evidence.check import run_check
+from hpp.protocol import canonical, gates
+from hpp.protocol.agents import Agent
+from hpp.protocol.config import Config
+from hpp.protocol.flows import FlowRun
+from hpp.protocol.steps import Flow
+from hpp.repo import history, objects, refs
+from hpp.repo.git import git, records
+from hpp.repo.locate import Worktree
+from hpp.store import files
+
+_OUTPUT_CHARACTERS = 2000
+
+
+def run_command(argv: tuple[str, ...], request: Request) -> Answer:
+    """Unlike an agent, a command may succeed in silence."""
+    out = listening.Whole()
+    ended, errors = listening.run(argv, request, out.add)
+    if out.cut:
+        return listening.failure(listening.TOO_LONG)
+    trouble = listening.trouble(ended, errors.strip() or out.text)
+    return evolve(trouble or Answer("answered"), text=out.text)
+
+
+@frozen
+class Builtins:
+    config: Config
+    worktree: Worktree
+    agents: Mapping[str, Agent]
+    environment: Mapping[str, str]
+
+    def basis(
+        self, flow: Flow, inputs: Mapping[str, Any], tree: str, earlier: FlowRun | None
+    ) -> dict[str, str]:
+        """For each of them that the flow uses, all that it depends on besides the tree."""
+        used, basis = {step.do for step in flow.steps}, {}
+        if "change" in used:
+            # Committing the same bytes moves the merge base, and is no reason to ask again.
+            kept = earlier.basis.get("change") if earlier and earlier.tree == tree else None
+            named = str(inputs.get("base") or "")
+            basis["change"] = self._base(named) if named or kept is None else kept
+        if "checks" in used:
+            require(gates.checks_declared(self.config))
+            basis["checks"] = canonical.digest(self.config.checks)
+        if "preflight" in used:
+            top, agents = self.worktree.top, self.agents.values()
+            paths = [identity.path_of(agent, top, self.environment) for agent in agents]
+            basis["preflight"] = canonical.digest([dict(self.agents), files.stamp(*paths)])
+        return basis
+
+    def do(
+        self, project: Project, what: str, basis: str, tree: str, cancel: threading.Event
+    ) -> Answer:
+        if what == "checks":
+            return self._checks(project, cancel)
+        if what == "change":
+            return Answer("answered", self._change(basis, tree))
+        return Answer("answered", self._files() if what == "files" else self._preflight())
+
+    def _base(self, named: str) -> str:
+        if named and not (found := refs.resolve(self.worktree, named)):
+            raise refuse("unknown-revision", f"the base {named!r} is no commit", "git branch -a")
+        head = refs.resolve(self.worktree, "HEAD") or ""
+        tips = [found or ""] if named else refs.targets(self.worktree, self.config.target).values()
+        return history.merge_base(self.worktree, head, tips) or head
+
+    def _change(self, base: str, tree: str) -> str:
+        objects.keep(self.worktree, base, tree)
+        patch = objects.patch(self.worktree, base, tree).decode(errors="backslashreplace")
+        return patch or f"No file differs from the commit {base}. Judge the files as they are."
+
+    def _files(self) -> str:
+        listing = git(self.worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return "\n".join(sorted(map(os.fsdecode, records(listing))))
+
+    def _preflight(self) -> str:
+        """No model is asked, so it shows what would be started and not that anyone is logged in."""
+
+        def row(agent: Agent) -> dict[str, Any]:
+            program = identity.program_of(agent, self.worktree.top, self.environment)
+            return {"agent": agent.name, "model": agent.model, **asdict(program)}
+
+        with ThreadPoolExecutor() as pool:
+            rows = pool.map(row, self.agents.values())
+            return json.dumps(dict(zip(self.agents, rows, strict=True)), indent=2)
+
+    def _checks(self, project: Project, cancel: threading.Event) -> Answer:
+        said, blobs = [], project.log.blobs
+        for name, check in self.config.checks.items():
+            with project.log.writable():
+                result = run_check(name, check, self.worktree.top, keep=blobs.put, cancel=cancel)
+            ran = f", {result.tests.executed} tests executed" if result.tests else ""
+            said.append(f"{name}: {result.outcome}{ran}")
+            if result.outcome == "interrupted":
+                return Answer("interrupted")
+            if result.outcome != "passed":
+                output = blobs.get(result.output_blob) if result.output_blob else b""
+                tail = output.decode(errors="replace")[-_OUTPUT_CHARACTERS:]
+                detail = f"the check {name}: {result.detail or result.outcome}"
+                return Answer("failed", "\n".join([*said, tail]), detail)
+        return Answer("answered", "\n".join(said))
