@@ -1,9 +1,10 @@
 """A person's signature on the bytes that they were shown."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from attrs import evolve
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hpp.app import rules
 from hpp.app.assessor import Assessor
@@ -25,6 +26,7 @@ from hpp.protocol.standing import under_way, unmet_up_to
 from hpp.protocol.statement import Approved, Authority, payload_of
 from hpp.repo import history, refs
 from hpp.secrets import scrub
+from hpp.store.races import decides
 from hpp.store.writer import timestamp
 
 
@@ -33,6 +35,13 @@ class Approvals(TypedDict):
     items: list[ItemStatus]
     shown: list[Dossier]
     next: str
+
+
+class _Signer(NamedTuple):
+    name: str
+    key: Ed25519PrivateKey
+    review: bool
+    overrule: str | None
 
 
 def approve(
@@ -54,7 +63,7 @@ def approve(
     if overrule is not None and not overrule.strip():
         raise refuse("no-reason", "--overrule needs a reason", "hpp approve --help")
     assessor = Assessor(project, exact=True)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         config = config_in(ledger)
         chosen = [assessor.facts(ledger, each) for each in _chosen(assessor, ledger, items, review)]
         require(unmet for facts in chosen for unmet in _unmet(facts, review, overrule))
@@ -64,25 +73,31 @@ def approve(
     if confirm and not confirm(shown):
         raise refuse("declined", "nothing was signed", " ".join(["hpp approve", *items]))
     approver, private = signing_key(config, key, passphrase)
-    repository = history.identity(project.here, shown[0]["base"])
-    with project.log.write() as writer:
-        for facts, seen, brought in zip(chosen, shown, configs, strict=True):
-            # The files are as they were shown; the log may have moved, by a new fail for one.
-            latest = assessor.facts(writer.ledger, item_named(writer.ledger, facts.item.id))
-            require(_unmet(latest, review, overrule))
-            if (latest.item.spec, latest.item.verdicts) != (facts.item.spec, facts.item.verdicts):
-                message = f"the spec or a verdict of {facts.item.id} changed after it was shown"
-                raise refuse("not-shown", message, f"hpp approve {facts.item.id}")
-            head = writer.ledger.position.sha256
-            predicate = _predicate(facts, seen, approver, review, overrule, repository, head)
-            sealed = envelope.seal(payload_of(evolve(predicate, config=brought)), private)
-            writer.add(HumanApproved(sealed), facts.item.id)
-            if seen["base"]:  # A rebase may leave nothing else that keeps it for other clones.
-                refs.protect(project.here, f"approved/{facts.item.id}", seen["base"])
+    signer = _Signer(approver, private, review, overrule)
+    _sign(assessor, signer, list(zip(chosen, shown, configs, strict=True)))
     after = Assessor(project)
     with project.log.read() as ledger:
         signed = [describe(after, ledger, item_named(ledger, each["id"])) for each in shown]
     return {"approver": approver, "items": signed, "shown": shown, "next": signed[0]["next"]}
+
+
+@decides
+def _sign(assessor: Assessor, signer: _Signer, stack: list[tuple[Facts, Dossier, str]]) -> None:
+    project = assessor.project
+    repository = history.identity(project.here, stack[0][1]["base"])
+    with project.log.write() as writer:
+        for facts, seen, brought in stack:
+            # The files are as they were shown; the log may have moved, by a new fail for one.
+            latest = assessor.facts(writer.ledger, item_named(writer.ledger, facts.item.id))
+            require(_unmet(latest, signer.review, signer.overrule))
+            if (latest.item.spec, latest.item.verdicts) != (facts.item.spec, facts.item.verdicts):
+                message = f"the spec or a verdict of {facts.item.id} changed after it was shown"
+                raise refuse("not-shown", message, f"hpp approve {facts.item.id}")
+            predicate = _predicate(facts, seen, signer, repository, writer.ledger.position.sha256)
+            sealed = envelope.seal(payload_of(evolve(predicate, config=brought)), signer.key)
+            writer.add(HumanApproved(sealed), facts.item.id)
+            if seen["base"]:  # A rebase may leave nothing else that keeps it for other clones.
+                refs.protect(project.here, f"approved/{facts.item.id}", seen["base"])
 
 
 def _chosen(assessor: Assessor, ledger: Ledger, names: Sequence[str], review: bool) -> list[Item]:
@@ -141,9 +156,7 @@ def _shown(assessor: Assessor, ledger: Ledger, facts: Facts, review: bool) -> Do
 def _predicate(
     facts: Facts,
     seen: Dossier,
-    approver: str,
-    review: bool,
-    overrule: str | None,
+    signer: _Signer,
     repository: str,
     log_head: str,
 ) -> Approved:
@@ -158,7 +171,7 @@ def _predicate(
         change=now.change,
         repository=repository,
         makers=item.makers,
-        checker=passes[-1].checker if passes else Actor(approver, HUMAN, HUMAN),
+        checker=passes[-1].checker if passes else Actor(signer.name, HUMAN, HUMAN),
         origin=passes[-1].review.origin if passes else "declared",
         evidence=canonical.digest(evidence.run),
         outputs={result.name: result.output_sha256 for result in evidence.run.results},
@@ -166,7 +179,7 @@ def _predicate(
         log_head=log_head,
         time=timestamp(),
         warnings=tuple(warning["message"] for warning in seen["warnings"]),
-        reviewed=_is_checker(facts, review, overrule),
+        reviewed=_is_checker(facts, signer.review, signer.overrule),
         overruled=overruled,
-        overrule_reason=scrub(overrule or "") if overruled else "",
+        overrule_reason=scrub(signer.overrule or "") if overruled else "",
     )

@@ -88,7 +88,7 @@ def create_attestation(project: Project, item: str | None, output: str) -> Creat
     from hpp.protocol import gates
     from hpp.protocol.standing import unmet_up_to
 
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         found = project.item(ledger, item)
         if found.verified:
             approvals = closing_approvals(project, found)

@@ -14,13 +14,15 @@ from hpp.protocol.records import Approval
 from hpp.protocol.standing import unmet_up_to
 from hpp.protocol.statement import Authority
 from hpp.repo import history, objects, refs
+from hpp.store.races import decides
 from hpp.store.writer import Writer
 
 
+@decides
 def verify(project: Project, item: str | None = None) -> ItemStatus:
     """Final. It says that this commit passed every gate, and nothing about later commits."""
     assessor = Assessor(project, trusting=False)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         found = project.item(ledger, item)
         assessor.facts(ledger, found)
     with project.log.write() as writer:

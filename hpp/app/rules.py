@@ -17,6 +17,7 @@ from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Rules
 from hpp.repo import objects, refs
 from hpp.repo.locate import Worktree
+from hpp.store.races import decides
 from hpp.store.writer import Writer
 
 
@@ -155,16 +156,22 @@ def adopt(
     signer = sealed = None
     if rules and before.approvers:
         signer, private, sealed = sealed_adoption(project, rules, wanted, key, passphrase)
+    _replace(project, rules, ConfigAdopted(wanted, sealed))
+    if sealed:
+        amendment.sign(private)
+    return {"adopted": True, "changes": changes, "signed_by": signer, "next": "hpp status"}
+
+
+@decides
+def _replace(project: Project, rules: Rules | None, adoption: ConfigAdopted) -> None:
     with project.log.write() as writer:
         now = writer.ledger.get(Rules)
         if (now and now.adopted_in) != (rules and rules.adopted_in):
             raise refuse("rules-moved", "other rules were adopted meanwhile", "hpp config adopt")
-        writer.add(ConfigAdopted(wanted, sealed))
-        if sealed:
-            amendment.sign(private)
-    return {"adopted": True, "changes": changes, "signed_by": signer, "next": "hpp status"}
+        writer.add(adoption)
 
 
+@decides
 def _rules_to_replace(project: Project, wanted: Config) -> Rules | None:
     """A log with no approvers first takes those of the target branch."""
     with project.log.write() as writer:
