@@ -2,9 +2,11 @@
 
 import io
 import json
+import resource
 import time
-from collections.abc import Callable, Mapping
-from contextlib import chdir, redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir, contextmanager, redirect_stdout
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,17 @@ def expect(holds: object, promise: str) -> None:
 
 def refusal_of(unmet: list[dict[str, str]]) -> Refusal:
     return Refusal(*(Unmet(**each) for each in unmet))
+
+
+@contextmanager
+def little_room() -> Iterator[None]:
+    """No file can grow past 200 kB, as if the disk were full."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 class Repo:
@@ -87,6 +100,19 @@ class Repo:
     @property
     def maker(self) -> app.Project:
         return self.caller(MAKERS_SESSION)
+
+    def overtaken(self, meanwhile: Callable[[], object], write: int = 1) -> app.Project:
+        """A person who loses a race: `meanwhile` runs just before their n-th write."""
+        project, writes = self.person, count(1)
+        take_the_lock = project.log.write
+
+        def late(*args: Any, **options: Any) -> Any:
+            if next(writes) == write:
+                meanwhile()
+            return take_the_lock(*args, **options)
+
+        project.log.write = late  # type: ignore[method-assign]
+        return project
 
     def git(self, *args: str) -> str:
         return git_text(str(self.top), *args)

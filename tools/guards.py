@@ -23,6 +23,7 @@ def _merged(table: str) -> list[tuple[str, str]]:
 
 PLAIN = frozenset(code for _, codes in _merged("plain") for code in codes.split())
 EXCUSES = dict(_merged("excused"))
+_EDITS = [edit for each in _LISTS for edit in each.get("edits", ())]
 _REPORTED_AS = dict(_merged("reported_as"))
 
 _POLICY_RULES = "rules/policy/rules.json"
@@ -57,7 +58,12 @@ class _Function(NamedTuple):
 def all_guards() -> list[Guard]:
     found = [guard for function in _functions() for guard in _statements(function)]
     found = [guard for guard in found if not guard.codes or guard.codes - PLAIN]
-    return [*found, *_listed(), *_policy_rules()]
+    return [*found, *(guard for edit in _EDITS for guard in _listed(*edit)), *_policy_rules()]
+
+
+def lost_guards() -> list[str]:
+    """Those that a list names, and the source no longer has."""
+    return [f"{edit[0]}: {edit[1]}" for edit in _EDITS if not _listed(*edit)]
 
 
 def refusal_codes() -> dict[str, set[str]]:
@@ -150,6 +156,11 @@ def _is_guard(statement: ast.stmt) -> bool:
     return hands_on and any(name in _refusers() for name in names)
 
 
+def _is_constructor(statement: ast.stmt) -> bool:
+    """Of a kind of refusal. The guards are the statements that raise it."""
+    return ast.unparse(statement).startswith("super().__init__")
+
+
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, _FUNCTIONS):
@@ -159,7 +170,7 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 def _statements(function: _Function) -> Iterator[Guard]:
     for node in _own_nodes(function.node):
-        if isinstance(node, _SIMPLE) and _is_guard(node):
+        if isinstance(node, _SIMPLE) and _is_guard(node) and not _is_constructor(node):
             # `pass` would stop a function with one `yield` from being a generator.
             yield _guard(function, node, f"if False: {ast.unparse(node)}", _codes(node))
 
@@ -175,21 +186,16 @@ def _guard(function: _Function, node: ast.stmt | ast.expr, new: str, codes: set[
     return Guard(name, function.path, start, end, new, frozenset(codes), span, only_raises)
 
 
-def _listed() -> Iterator[Guard]:
-    lost = []
-    for place, old, new, code in (edit for each in _LISTS for edit in each.get("edits", ())):
-        wanted = ast.unparse(ast.parse(old))
-        found = [
-            _guard(function, node, new if isinstance(node, ast.stmt) else f"({new})", {code})
-            for function in _functions()
-            if f"{function.path}:{function.node.name}" == place
-            for node in _own_nodes(function.node)
-            if isinstance(node, ast.expr | ast.Raise) and ast.unparse(node) == wanted
-        ]
-        yield from found[:1]
-        lost += [] if found else [f"{place} has no `{old}`"]
-    if lost:
-        raise LookupError("\n".join(["tools/guard_lists is out of date:", *lost]))
+def _listed(place: str, old: str, new: str, code: str) -> list[Guard]:
+    """The first match, or none."""
+    wanted = ast.unparse(ast.parse(old))
+    return [
+        _guard(function, node, new if isinstance(node, ast.stmt) else f"({new})", {code})
+        for function in _functions()
+        if f"{function.path}:{function.node.name}" == place
+        for node in _own_nodes(function.node)
+        if isinstance(node, ast.expr | ast.Raise) and ast.unparse(node) == wanted
+    ][:1]
 
 
 def _policy_rules() -> Iterator[Guard]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from hpp.app import benchmark_workers
-from tools.guards import ROOT, Guard, all_guards, excuse_for
+from tools.guards import ROOT, Guard, all_guards, excuse_for, lost_guards
 
 _FOLDERS = ("hpp", "benchmark", "installers", "manifest", "modules", "rules", "tools")
 
@@ -127,7 +127,13 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="only these controls")
     parser.add_argument("--list", action="store_true", help="name the guards, and disable none")
     given = parser.parse_args()
-    chosen = [g for g in all_guards() if any(word in g.name for word in given.words or [""])]
+
+    def wanted(name: str) -> bool:
+        return any(word in name for word in given.words or [""])
+
+    for name in (lost := list(filter(wanted, lost_guards()))):
+        print(f"LOST    {name} is in tools/guard_lists, and not in the source")
+    chosen = [guard for guard in all_guards() if wanted(guard.name)]
     guards = [guard for guard in chosen if not excuse_for(guard)]
     for guard in chosen:
         if why := excuse_for(guard):
@@ -137,7 +143,7 @@ def main() -> int:
     if given.list:
         print(*(guard.name for guard in guards), sep="\n")
         return 0
-    return 0 if prove(guards, given.only) else 1
+    return 0 if prove(guards, given.only) and not lost else 1
 
 
 if __name__ == "__main__":

@@ -145,3 +145,21 @@ def attesting_stale_work(repo: Repo, wrong: bool) -> None:
 def attesting_into_the_tree(repo: Repo, wrong: bool) -> None:
     """hpp's own output never undoes an approval."""
     app.create_attestation(repo.person, "A", str(repo.top / ("signed.json" if wrong else _FILE)))
+
+
+@stages.stage(stages.bare)
+def _unborn(repo: Repo) -> None:
+    repo.git("update-ref", "-d", "HEAD")
+    app.init(repo.person, apply=True, try_checks=False)
+    app.add_work(repo.person, "A", "Begin")
+    repo.start("A")
+    repo.run_checks()
+    repo.approve(review=True)
+    app.create_attestation(repo.person, "A", str(repo.top / _FILE))
+
+
+@control("stale", at=_unborn)
+def before_the_first_commit(repo: Repo, wrong: bool) -> None:
+    """A repository with no commit yet can be attested like any other."""
+    repo.write(WORK, "price=2\n" if wrong else "price=1\n")
+    _verify(repo)

@@ -29,7 +29,7 @@ def carry_over(repo: Repo, wrong: bool) -> None:
 
 @control("stale", at=_rebased)
 def attestation_carries_over(repo: Repo, wrong: bool) -> None:
-    """So does an attestation."""
+    """An attestation follows a clean rebase, and not one that slips in another byte."""
     repo.write(WORK, "price=3\n" if wrong else "price=2\n")
     app.verify_attestation(repo.person, str(repo.folder / "signed.json"))
 

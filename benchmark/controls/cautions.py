@@ -59,7 +59,7 @@ def reviewer_is_told(repo: Repo, wrong: bool, doubt: Callable[[Repo], object]) -
 
 @control("skipped-commits", at=stages.planned)
 def base_skips_commits(repo: Repo, wrong: bool) -> None:
-    """So are the commits that `--base` left out of the change."""
+    """The commits that `--base` left out of the change are shown."""
 
     @repo.given
     def _() -> None:

@@ -153,6 +153,24 @@ def typed_verdict(repo: Repo, wrong: bool) -> None:
 
 @control("origin-not-run", at=stages.evidenced)
 def persons_verdict(repo: Repo, wrong: bool) -> None:
-    """Nor does the approver's own review count there."""
+    """Where a project demands a checker that hpp started, an approver's review does not count."""
     repo.given(lambda: repo.adopt(CHECK + '[require]\norigin = "run"\n' * wrong))
     repo.approve(review=True)
+
+
+@control("unknown-model", at=stages.planned)
+def unknown_maker(repo: Repo, wrong: bool) -> None:
+    """A maker cannot pass for a family that every checker differs from."""
+    app.start(repo.person, "A", model="auto" if wrong else MAKER)
+
+
+@stages.stage(stages.evidenced)
+def _maker_unnamed(repo: Repo) -> None:
+    app.release_lane(repo.person, "one")
+    app.start(repo.person, "A", lane="two")
+
+
+@control("no-verdict", at=_maker_unnamed)
+def only_a_person_can_check(repo: Repo, wrong: bool) -> None:
+    """Work that no model may check still needs a check."""
+    repo.approve(review=not wrong)

@@ -87,12 +87,18 @@ def closed_is_final(repo: Repo, wrong: bool, act: Callable[[app.Project], object
     act(repo.person)
 
 
+def _restore(repo: Repo, item: str) -> None:
+    repo.given(lambda: app.save_checkpoint(repo.person, "A"))
+    app.restore(repo.person, item)
+
+
 _ON_STARTED_ITEMS: dict[str, Callable[[Repo, str], object]] = {
     "evidence": Repo.run_checks,
     "verify-evidence": lambda repo, item: app.verify_evidence(repo.person, item),
     "review": lambda repo, item: repo.judge("fail", item),
     "checkpoint": lambda repo, item: app.save_checkpoint(repo.person, item),
     "approve": Repo.approve,
+    "restore": _restore,
 }
 
 

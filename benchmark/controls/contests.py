@@ -25,7 +25,7 @@ def building_both(repo: Repo, wrong: bool) -> None:
 
 @control("rival-builder", at=stages.lane_started)
 def contest_of_one_builder(repo: Repo, wrong: bool) -> None:
-    """Nor can two items of one lane be made rivals later."""
+    """Two items of one lane cannot be made rivals later."""
     repo.given(lambda: repo.start("B", "one" if wrong else "two"))
     app.compete(repo.person, "best", ["A", "B"])
 

@@ -176,3 +176,16 @@ def edited_artifact(repo: Repo, wrong: bool) -> None:
     """An artifact is the file that the checks made."""
     repo.write("report.xml", (repo.top / "report.xml").read_text() + " " * wrong)
     app.verify_evidence(repo.person, "A")
+
+
+@control("no-evidence", at=stages.evidenced)
+def verifying_stale_evidence(repo: Repo, wrong: bool) -> None:
+    """A record that is intact, but of other bytes, does not verify."""
+    repo.write(WORK, "price=3\n" if wrong else "price=2\n")
+    app.verify_evidence(repo.person, "A")
+
+
+@control("no-evidence", at=stages.evidenced)
+def showing_no_run(repo: Repo, wrong: bool) -> None:
+    """One item's run is never shown as another's."""
+    app.show_evidence(repo.person, "B" if wrong else "A")

@@ -1,15 +1,18 @@
 """Lines added by hand, with a perfect hash chain, cannot stand in for a gate."""
 
+import shutil
 from collections.abc import Callable
 
 from attrs import evolve
 
 from hpp import app
 from hpp.attest import envelope, keys
+from hpp.errors import Refusal
 from hpp.protocol import canonical, events
 from hpp.protocol.actors import Actor
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Item, Rules
+from hpp.protocol.runs import Tests
 from hpp.protocol.statement import Adopted, payload_of
 from hpp.protocol.work import spec_of
 from hpp.store import chain, lines
@@ -17,17 +20,21 @@ from hpp.store.writer import timestamp
 
 from .. import stages
 from ..control import control, variants
-from ..scratch import Repo
+from ..scratch import Repo, expect
 from .checker import reworked
 
 
-def _forge(repo: Repo, event: events.Event, item: str = "A") -> None:
+def _forge(repo: Repo, event: events.Event, item: str = "A", cause: str = "") -> None:
     """Append behind hpp's back, then have hpp read the log."""
     log = repo.person.log
     end, _ = log.chain.verify()
     line = lines.encode(end, timestamp(), Actor(), item, event, log.blobs)
     log.chain.append(end, [chain.mark(line)])
-    app.verify_log(repo.person)
+    try:
+        app.verify_log(repo.person)
+    except Refusal as refusal:
+        expect(cause in str(refusal), f"the refusal says {cause!r}")
+        raise
 
 
 def _item(repo: Repo) -> Item:
@@ -125,3 +132,26 @@ def merged_by_hand(repo: Repo, wrong: bool) -> None:
     repo.given(lambda: repo.start("B"))
     commit, tree = repo.git("rev-parse", "@", "@^{tree}").split()
     _forge(repo, events.Merged(commit, tree), "B" if wrong else "A")
+
+
+@control("log-damaged", at=stages.lane_verified)
+def working_on_closed_work(repo: Repo, wrong: bool) -> None:
+    """Nothing more happens to an item that is verified."""
+    repo.given(lambda: repo.start("B"))
+    _forge(repo, events.MakerSeen(), "A" if wrong else "B")
+
+
+@control("log-damaged", at=stages.started)
+def releasing_no_lane(repo: Repo, wrong: bool) -> None:
+    """An event cannot name a lane that never was."""
+    _forge(repo, events.LaneReleased("ghost" if wrong else "one", False), "", "no lane ghost")
+
+
+@control("log-damaged", at=stages.planned)
+def history_without_rules(repo: Repo, wrong: bool) -> None:
+    """A log cannot be started again without the rules that its events are judged by."""
+    if wrong:
+        shutil.rmtree(repo.store)
+        repo.store.mkdir()
+        repo.log.touch()
+    _forge(repo, events.BaselineMeasured(Tests()), "", "no rules")

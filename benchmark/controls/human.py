@@ -135,3 +135,22 @@ def required_signers(repo: Repo, wrong: bool, demands: tuple[str, str]) -> None:
         )
     )
     repo.require("approved")
+
+
+@control("no-approvers")
+def nobody_to_sign(repo: Repo, wrong: bool) -> None:
+    """With no approver enrolled, nobody is asked to sign, and nothing is approved."""
+
+    @repo.given
+    def _() -> None:
+        repo.declare(approvers=() if wrong else ("ann", "bob"))
+        repo.commit()
+        stages.planned.build(repo)
+        stages.started.build(repo)
+        repo.run_checks()
+
+    def agree(_: object) -> bool:
+        expect(not wrong, "nobody is asked")
+        return True
+
+    app.approve(repo.person, ["A"], key=repo.key(), review=True, confirm=agree)

@@ -1,7 +1,9 @@
 """The instruments say what is there: no stale signal is healthy, and no crash is a score."""
 
 import json
+import shutil
 import time
+from collections.abc import Callable
 
 from hpp import app
 from hpp.app import evaluating, maps, measuring
@@ -114,13 +116,20 @@ def decider_is_scored(repo: Repo, wrong: bool, _: None) -> None:
     flagged(each["code"] for each in measuring.evaluate_decisions(suite)["unmet"])
 
 
-@control("wrong-subject", at=stages.checked)
-def findings_on_other_bytes(repo: Repo, wrong: bool) -> None:
-    """A findings file counts only for the change that it names."""
+_LOST_SUBJECTS: dict[str, Callable[[Repo], object]] = {
+    "wrong-subject": lambda repo: repo.lane().write(WORK, "price=3\n"),
+    "item-closed": lambda repo: app.cancel_work(repo.person, "A"),
+    "bytes-gone": lambda repo: shutil.rmtree(repo.lane().top),
+}
+
+
+@variants("", stages.lane_checked, _LOST_SUBJECTS)
+def findings_subject(repo: Repo, wrong: bool, lose: Callable[[Repo], object]) -> None:
+    """A findings file counts only while the change that it names is the item's."""
     digest = app.list_events(repo.person, "A", last=1)[0]["data"]["review"]["change"]["digest"]
-    report = {"subject_sha256": digest, "inspected": [WORK], "findings": []}
-    file = repo.write("../findings.json", json.dumps(report))
-    repo.write(WORK, "price=3\n" if wrong else "price=2\n")
+    file = _saved(repo, {"subject_sha256": digest, "inspected": [WORK], "findings": []})
+    if wrong:
+        lose(repo)
     measuring.check_findings(repo.person, [file], item="A")
 
 

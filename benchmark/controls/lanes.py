@@ -8,7 +8,7 @@ from hpp import app
 
 from .. import stages
 from ..control import control, flagged, variants
-from ..scratch import CHECK, MAKERS_SESSION, THIRD, WORK, Repo, expect
+from ..scratch import CHECK, MAKERS_SESSION, THIRD, WORK, Repo, expect, little_room
 from .attestation import with_submodule
 
 
@@ -58,6 +58,20 @@ def failed_set_up(repo: Repo, wrong: bool) -> None:
     """A worktree whose set-up command failed is not reported ready."""
     repo.given(lambda: repo.adopt(f"{CHECK}[lanes]\nsetup = \"sh -c 'exit {int(wrong)}'\"\n"))
     failure = app.start(repo.person, "A", model=THIRD, worktree=True)["setup_failed"]
+    flagged(["setup-failed"] if failure else [])
+
+
+@stages.stage(stages.planned)
+def _with_local_file(repo: Repo) -> None:
+    repo.adopt(f"{CHECK}[lanes]\ncopy = 'report.xml'\n")
+
+
+@control("setup-failed", at=_with_local_file)
+def local_file_not_copied(repo: Repo, wrong: bool) -> None:
+    """A worktree that lacks a file which it was to be given is not reported ready."""
+    repo.write("report.xml", "x" * (300_000 if wrong else 1))
+    with little_room():
+        failure = app.start(repo.person, "A", model=THIRD, worktree=True)["setup_failed"]
     flagged(["setup-failed"] if failure else [])
 
 

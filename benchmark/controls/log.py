@@ -1,14 +1,15 @@
 """The log: damage is an error that names the line, and what an editor does to a file is not."""
 
-import resource
+import tempfile
 from collections.abc import Callable
 
 from hpp import app
 from hpp.errors import Refusal
+from hpp.repo.snapshot import snapshot
 
 from .. import stages
 from ..control import control, variants
-from ..scratch import Repo, expect
+from ..scratch import Repo, expect, little_room
 
 Edit = Callable[[list[bytes]], list[bytes]]
 
@@ -50,15 +51,12 @@ def torn_write(repo: Repo, wrong: bool) -> None:
 def full_disk(repo: Repo, wrong: bool) -> None:
     """A write that finds no room is refused, and leaves a log that the next command can use."""
     before = app.verify_log(repo.person)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
     try:
-        app.append_note(repo.person, "word " * (50_000 if wrong else 10))
+        with little_room():
+            app.append_note(repo.person, "word " * (50_000 if wrong else 10))
     except Refusal:
         expect(app.verify_log(repo.person) == before, "the log is as it was")
         raise
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 @control("log-too-new", at=stages.planned)
@@ -73,3 +71,14 @@ def one_log(repo: Repo, wrong: bool) -> None:
     """A subfolder of another worktree has the same log, even after `git clean -fdx`."""
     repo.git("clean", "-qfdx")
     app.add_work(repo.at("repo-lanes/A/src").person, "B" if wrong else "D", "Another")
+
+
+@control("store-unwritable")
+def nowhere_to_write(repo: Repo, wrong: bool) -> None:
+    """A temporary folder stands in for a store that cannot be written, or else hpp refuses."""
+    repo.write(".git/hpp", "A file in its place stops even root")
+    before, tempfile.tempdir = tempfile.tempdir, str(repo.folder / ("gone" if wrong else ""))
+    try:
+        expect(snapshot(repo.person.here).tree == repo.git("write-tree"), "the tree is right")
+    finally:
+        tempfile.tempdir = before

@@ -34,7 +34,7 @@ def measured_under_another_spec(repo: Repo, wrong: bool) -> None:
 
 @control("not-measured", at=_covered)
 def measured_on_other_bytes(repo: Repo, wrong: bool) -> None:
-    """Nor does it hold for other bytes."""
+    """A measurement does not hold for other bytes."""
     repo.write(WORK, _citing(1) + "\n" * wrong)
     repo.require("evidenced")
 
@@ -89,3 +89,20 @@ def disturbed_mutation(repo: Repo, wrong: bool, cancelled: bool) -> None:
             repo.write("src/new", "")
 
     mutation.mutate(repo.person, "A", live=disturb if wrong else None, cancel=cancel)
+
+
+def _try_none(repo: Repo) -> None:
+    mutation.try_mutants(repo.person, "A", mutants=repo.write("../none.json", "[]"))
+
+
+@control("work-elsewhere", at=stages.lane_started)
+def mutating_another_worktree(repo: Repo, wrong: bool) -> None:
+    """Mutants that are tried here say nothing about an item that is elsewhere."""
+    _try_none(repo if wrong else repo.lane())
+
+
+@control("no-checks", at=stages.started)
+def mutating_with_no_check(repo: Repo, wrong: bool) -> None:
+    """With no check, there is nothing to notice a mutant."""
+    repo.given(lambda: repo.adopt("" if wrong else CHECK))
+    _try_none(repo)

@@ -22,6 +22,8 @@ _RULES = {
     "session-marker": ("BLOCK", "env -u PAGER hpp review A", "env -u CLAUDECODE hpp review A"),
     "external-push": ("MANUAL", "git fetch origin feature", "git push origin feature"),
     "external-send": ("MANUAL", "curl example.invalid", "curl -d @notes example.invalid"),
+    "destroy-resource": ("MANUAL", "docker compose down", "docker compose down -v"),
+    "harm-machine": ("MANUAL", "crontab -l", "crontab -r"),
     "hook-wiring": ("MANUAL", "cat .claude/settings.json", "rm .claude/settings.json"),
     "bulk-delete": ("MANUAL", "cat list | xargs ls", "cat list | xargs rm"),
     "discard-resolution": ("MANUAL", "git rebase --continue", "git rebase --abort"),

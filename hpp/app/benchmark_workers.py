@@ -37,7 +37,8 @@ _WORKER_SECONDS = 24 * 3600
 def run(order: Mapping[str, object], receive: Callable[[dict[str, Any]], None]) -> str:
     """Give each answer of `benchmark/worker.py` to `receive`. Returns why a worker died, if so."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = min(cores or 1, _MOST_WORKERS) if order["k"] else 1
+    # One more than the cores, since some cases wait for a lock or a timeout.
+    count = min((cores or 1) + 1, _MOST_WORKERS) if order["k"] else 1
     one_at_a_time, stop = threading.Lock(), threading.Event()
 
     def answered(line: bytes) -> None:

@@ -8,7 +8,7 @@ from hpp.protocol import bases
 from hpp.protocol.bases import Commit
 from hpp.protocol.canonical import digest, sha256
 from hpp.protocol.work import Change
-from hpp.repo import objects, refs
+from hpp.repo import objects
 from hpp.repo.git import git, git_text, start
 from hpp.repo.locate import Worktree
 
@@ -75,8 +75,8 @@ def landing(worktree: Worktree, change: Change, commit: str, tip: str) -> str | 
     for candidate in touching[::-1][:_MOST_LANDING_CANDIDATES]:
         if carried_tree(worktree, change, candidate.id) == candidate.tree:
             return candidate.id
-    tree = refs.resolve(worktree, tip, "tree")
-    return tip if touching and carried_tree(worktree, change, tip) == tree else None
+    landed = touching and carried_tree(worktree, change, tip) == objects.tree_of(worktree, tip)
+    return tip if landed else None
 
 
 class Line:
@@ -100,7 +100,9 @@ class Line:
         """
         if not self.commits:
             return self.recorded
-        local = {each.id for each in commits(self.worktree, self.head, self.recorded, *upstream)}
+        moved = set(upstream) - {self.recorded}
+        ours = commits(self.worktree, self.head, self.recorded, *moved) if moved else self.commits
+        local = {each.id for each in ours}
         others = {each.id for each in self.commits if is_others(each.tree)}
         foreign = others | {each.id for each in self.commits if each.id not in local}
         if not foreign:

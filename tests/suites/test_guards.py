@@ -31,6 +31,7 @@ def test_every_refusal_code_has_a_control():
 
 def test_the_lists_name_only_what_exists():
     by_module, names = guards.refusal_codes(), [each.name for each in guards.all_guards()]
+    assert guards.lost_guards() == []
     assert all(by_module[path] for path in GATES)
     assert set() == guards.PLAIN.difference(*by_module.values())
     assert [old for old in guards.EXCUSES if not any(n.startswith(old) for n in names)] == []
