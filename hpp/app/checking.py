@@ -24,8 +24,7 @@ from hpp.protocol.standing import under_way, unmet_up_to
 from hpp.protocol.turns import Turn, trouble_with
 from hpp.protocol.work import Finding, Origin, Review
 from hpp.repo.locate import Worktree
-
-__all__ = ["checker_for", "record_run_verdict", "review_prompts", "review_with_agent"]
+from hpp.store.races import decides
 
 AUTO = "auto"
 
@@ -35,6 +34,12 @@ class AgentJudged(Judged):
     # Why there is no verdict, when there is none.
     trouble: str | None
     turns: list[str]
+
+
+def council_in(name: str) -> str | None:
+    """The preset in `council[:PRESET]`. None for any other name."""
+    kind, _, preset = name.partition(":")
+    return preset if kind == "council" else None
 
 
 def checker_for(facts: Facts, name: str = AUTO, policy: str | None = None) -> Agent:
@@ -61,8 +66,12 @@ def review_with_agent(
 
     With `reuse`, an answer already given to the same prompt on the same tree is not asked again.
     """
+    if (panel := council_in(agent)) is not None:
+        from hpp.app.council_reviews import review_with_council
+
+        return review_with_council(project, item, panel, reuse=reuse, cancel=cancel)
     assessor = Assessor(project)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         facts = assessor.facts(ledger, project.item(ledger, item))
         require(unmet_up_to(facts, "evidenced"))
         checker, found = checker_for(facts, agent), facts.item
@@ -74,9 +83,7 @@ def review_with_agent(
             dossier(assessor, ledger, facts, with_diff=True), checker.max_context
         )
     assert facts.bytes
-    with project.log.write() as writer:
-        require(under_way(item_named(writer.ledger, found.id)))
-        writer.add(events.ReviewOpened(facts.bytes.change, found.spec.digest), found.id, identity)
+    _note(project, events.ReviewOpened(facts.bytes.change, found.spec.digest), found.id, identity)
     with workspaces.files_of(assessor, facts, None) as worktree:
         turns = _ask(project, facts, checker, prompts, worktree, reuse or manual, cancel)
     trouble = _trouble(project, facts, turns[-1])
@@ -102,11 +109,22 @@ def record_run_verdict(
     assert shown.bytes
     name = shown.item.id
     answer = Review(shown.bytes.change, shown.item.spec.digest, origin, True, note, tuple(findings))
+    return judged(Assessor(project), name, _add(project, name, checker, verdict, answer))
+
+
+@decides
+def _add(project: Project, name: str, checker: Actor, verdict: str, answer: Review) -> str:
     with project.log.write() as writer:
         item = item_named(writer.ledger, name)
         require([*under_way(item), *gates.independence(checker, item.makers, name)])
-        recorded = add_verdict(writer, name, checker, verdict, answer)
-    return judged(Assessor(project), name, recorded)
+        return add_verdict(writer, name, checker, verdict, answer)
+
+
+@decides
+def _note(project: Project, event: events.Event, item: str, checker: Actor) -> None:
+    with project.log.write() as writer:
+        require(under_way(item_named(writer.ledger, item)))
+        writer.add(event, item, checker)
 
 
 def _record(project: Project, facts: Facts, turns: list[Turn]) -> Judged:
@@ -153,9 +171,7 @@ def _trouble(project: Project, facts: Facts, turn: Turn) -> str | None:
     assert facts.bytes
     if turn.outcome == "changed-files":
         paths = tuple(changed_paths(project.here, turn.tree, turn.tree_after)[:200])
-        with project.log.write() as writer:
-            require(under_way(item_named(writer.ledger, facts.item.id)))
-            writer.add(events.CheckVoided(turn.tree_after, paths), facts.item.id, turn.actor)
+        _note(project, events.CheckVoided(turn.tree_after, paths), facts.item.id, turn.actor)
         return f"{trouble_with(turn)}: {', '.join(paths[:10])}"
     if turn.outcome != "answered":
         return trouble_with(turn)

@@ -81,9 +81,8 @@ def probe_agents(
         )
     if stop.is_set():
         raise KeyboardInterrupt
-    with rules.writing(project) as writer:
-        for probe in probes:
-            writer.add(AgentProbed(probe), actor=project.anonymous())
+    for probe in probes:
+        project.log.record(AgentProbed(probe), actor=project.anonymous())
     ready = all(each.status in ("authenticated", "manual") for each in probes)
     return {"ready": ready, "probes": [_probe_shown(each) for each in probes]}
 
@@ -156,8 +155,8 @@ def said(project: Project, turn: Turn) -> Said:
         "origin": "scripted" if turn.actor.scripted else turn.origin,
         "outcome": turn.outcome,
         "detail": turn.detail,
-        "prompt": project.log.blobs.get(turn.prompt_blob).decode(),
-        "answer": answer_of(project, turn),
+        "prompt": project.log.blobs.shown(turn.prompt_blob).decode(),
+        "answer": project.log.blobs.shown(turn.answer_blob).decode(),
         "prompt_sha256": turn.prompt_sha256,
         "answer_sha256": turn.answer_sha256,
         "tree": turn.tree,

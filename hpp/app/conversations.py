@@ -1,5 +1,6 @@
 """Named sessions with an agent. The log holds the history, so no process stays between turns."""
 
+import os
 import threading
 from typing import Any, TypedDict
 
@@ -18,6 +19,7 @@ from hpp.protocol.routing import Need
 from hpp.protocol.turns import Conversation, ConversationChanged, Turn
 from hpp.protocol.work import checked_name
 from hpp.store import locks
+from hpp.store.races import decides
 
 _FRAME = 300
 
@@ -32,6 +34,7 @@ class Session(TypedDict):
     turns: int
 
 
+@decides
 def open_session(
     project: Project, name: str, agent: str, *, folder: str = "", mode: str = ""
 ) -> Session:
@@ -43,7 +46,8 @@ def open_session(
         where = delegation.allowed_folder(
             project, config, folder or (known.folder if known else "")
         )
-        if known and (known.agent, known.folder) != (agent, where):
+        moved = known and known.folder != where and os.path.isdir(known.folder)
+        if known and (known.agent != agent or moved):
             message = f"the session {name} is with {known.agent} in {known.folder}"
             raise refuse("session-taken", message, "hpp agent session list")
         wanted = Conversation(name, agent, where, mode or (known.mode if known else ""))
@@ -59,6 +63,7 @@ def set_session_mode(project: Project, name: str, mode: str) -> Session:
     return open_session(project, name, found.agent, mode=mode)
 
 
+@decides
 def close_session(project: Project, name: str) -> Session:
     """Stops a turn under way, and keeps the history."""
     with project.log.write() as writer:

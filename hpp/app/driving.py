@@ -23,12 +23,13 @@ from hpp.protocol.agents import Agent, Limits, agents_in
 from hpp.protocol.config import Config
 from hpp.protocol.ledger import item_named
 from hpp.protocol.manifest import reaches
-from hpp.protocol.records import STARTED, Item
+from hpp.protocol.records import STARTED, Item, clone_of
 from hpp.protocol.routing import Need
 from hpp.protocol.standing import Standing, under_way
 from hpp.protocol.turns import Turn, trouble_with
 from hpp.repo import checkouts, objects
 from hpp.store import locks
+from hpp.store.races import decides
 
 # Unmet requirements that a run of the checks may settle, and that no maker can.
 _NEEDS_CHECKS = {"no-evidence", "checks-changed", "ignore-rules-changed", "check-interrupted"}
@@ -86,7 +87,8 @@ def maker_for(config: Config, item: Item, policy: str, name: str | None, checker
     makers = [roster.usable(config, name)] if name else roster.startable(config)
     if item.holder and not name:
         makers = [each for each in agents_in(config) if each.name == item.holder.agent] or makers
-    checkers = None if checker == checking.AUTO else [roster.usable(config, checker)]
+    anyone = checker == checking.AUTO or checking.council_in(checker) is not None
+    checkers = None if anyone else [roster.usable(config, checker)]
     wording = " ".join([spec.title, *(each.text for each in spec.acceptance)])
     while True:
         maker = roster.pick(
@@ -131,11 +133,16 @@ class Driver:
             while last:
                 last = self._step(last)
         except Refusal as refusal:
-            with self.project.log.write() as writer:
-                item = item_named(writer.ledger, self.name)
-                if item.group == STARTED and item.holder and item.holder.agent:
-                    writer.add(events.WorkParked(str(refusal)), self.name, self.project.anonymous())
+            self._park(str(refusal))
             raise
+
+    @decides
+    def _park(self, why: str) -> None:
+        with self.project.log.write() as writer:
+            item = item_named(writer.ledger, self.name)
+            driven_here = item.holder and item.holder.agent and not clone_of(item.worktree)
+            if item.group == STARTED and driven_here:
+                writer.add(events.WorkParked(why), self.name, self.project.anonymous())
 
     def _claim(self) -> None:
         started = starting.start_for(
@@ -225,17 +232,20 @@ class Driver:
         ]
         for result in facts.evidence.run.results if facts.evidence else ():
             if result.outcome != "passed" and result.output_blob:
-                output = self.project.log.blobs.get(result.output_blob)[-_OUTPUT_SHOWN:]
+                output = self.project.log.blobs.shown(result.output_blob)[-_OUTPUT_SHOWN:]
                 name = f"end of the output of {result.name}"
                 blocks.append(Block(name, 1, output.decode(errors="replace")))
         return blocks
 
     def _check(self, standing: Standing) -> None:
-        agent = checking.checker_for(standing.facts, self.checker, self.budget.limits.policy)
-        self.budget.require_reachable(agent)
-        self.tell(f"{agent.name} is checking it")
+        name = self.checker
+        if checking.council_in(name) is None:
+            agent = checking.checker_for(standing.facts, name, self.budget.limits.policy)
+            self.budget.require_reachable(agent)
+            name = agent.name
+        self.tell(f"{name} is checking it")
         result = checking.review_with_agent(
-            self.project, self.name, agent.name, reuse=True, cancel=self.budget.stop
+            self.project, self.name, name, reuse=True, cancel=self.budget.stop
         )
         with self.project.log.read() as ledger:
             turns = [turn for each in result["turns"] if (turn := ledger.get(Turn, each))]
@@ -243,7 +253,7 @@ class Driver:
         if result["trouble"]:
             raise self._trouble("checker-failed", result["trouble"])
         if result["verdict"] == "fail":
-            self.tell(f"{agent.name} failed it")
+            self.tell(f"{name} failed it")
 
     def _trouble(self, code: str, message: str) -> Exception:
         if self.budget.stop.is_set():

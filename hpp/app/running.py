@@ -24,7 +24,7 @@ from hpp.protocol.agents import Agent, limits_in
 from hpp.protocol.canonical import digest
 from hpp.protocol.ledger import Ledger, successor
 from hpp.protocol.manifest import reaches
-from hpp.protocol.records import Item
+from hpp.protocol.records import Item, clone_of
 from hpp.protocol.work import Spec
 
 Progress = Callable[[str, str], None]
@@ -65,7 +65,7 @@ def run(
 
     What is not given comes from `[run]`. `complete`: every item is checked or beyond.
     """
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         config, known = rules.in_force(project, ledger), work and ledger.get(Item, work)
     require(gates.checks_declared(config))
     require_depth(config, depth_of(project))
@@ -141,13 +141,12 @@ class _Schedule:
             seen.add(item.id)
             standing = assessor.standing(ledger, item)
             now, holder = standing.facts.bytes, item.holder
-            if reaches(standing.state, "checked") and (
-                not now or now.commit or not holder or not holder.agent
-            ):
+            ours = bool(holder and holder.agent) and not clone_of(item.worktree)
+            if reaches(standing.state, "checked") and (not now or now.commit or not ours):
                 self._done(item)
             elif item.ended:
                 self.outcomes[item.id] = "blocked", f"it is {item.ended}"
-            elif holder and not holder.agent:
+            elif holder and not ours:
                 self.outcomes[item.id] = "blocked", f"the lane {holder} has it"
             else:
                 self.open[item.id] = item

@@ -1,6 +1,5 @@
 """Putting tasks on the queue, and following them."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -21,6 +20,7 @@ from hpp.protocol.tasks import FINAL, State, Task
 from hpp.protocol.turns import Turn
 from hpp.repo.snapshot import snapshot
 from hpp.store import locks
+from hpp.store.races import decides
 
 _POLL_SECONDS = 0.1
 _SUMMARY_CHARACTERS = 60
@@ -82,23 +82,18 @@ def dispatch_task(
         above=caller.owners,
         rationale=choice.rationale if agent == AUTO else (),
     )
-    with rules.writing(project) as writer:
-        twin = None if again else _twin(project, writer.ledger, task)
-        if not twin:
-            task = evolve(task, number=writer.ledger.count(Task) + 1)
-            writer.add(tasks.TaskQueued(task), actor=project.anonymous())
-    return {**show_task(project, (twin or task).key), "duplicate": bool(twin)}
+    name, duplicate = _queue(project, task, again)
+    return {**show_task(project, name), "duplicate": duplicate}
 
 
 def show_task(project: Project, task: str) -> ShownTask:
     with project.log.read() as ledger:
         found = _named(ledger, task)
         status, turns = status_of(project, ledger, found), turns_of(ledger, found)
-    local = is_local(project, found)
     return {
         **status,
         "prompt": prompt_of(project, found),
-        "answer": (answer_of(project, turns[-1]) if turns and local else "") or None,
+        "answer": (answer_of(project, turns[-1]) if turns else "") or None,
         "rationale": list(found.rationale),
         "scrubbed": found.prompt_blob != found.prompt_sha256,
     }
@@ -142,6 +137,7 @@ def wait_for_task(project: Project, task: str, timeout: float | None = None) -> 
     return shown
 
 
+@decides
 def cancel_task(project: Project, task: str) -> ShownTask:
     """A turn under way is ended. What it has written stays."""
     with project.log.write() as writer:
@@ -151,7 +147,7 @@ def cancel_task(project: Project, task: str) -> ShownTask:
             raise refuse("task-ended", f"{found.key} has ended", f"hpp task show {found.key}")
         if state != "cancelled":
             writer.add(tasks.TaskEnded(found.key, "cancelled"), actor=project.anonymous())
-    if state == "running":
+    if locks.is_held(lease_of(project, found)):
         stopping.ask_to_stop(project, found.key)
     return show_task(project, task)
 
@@ -161,13 +157,8 @@ def lease_of(project: Project, task: Task) -> str:
     return project.lock_path(task.key)
 
 
-def is_local(project: Project, task: Task) -> bool:
-    """In a team's log, a prompt stays on the machine where it was written."""
-    return os.path.exists(project.log.blobs.path(task.prompt_blob))
-
-
 def prompt_of(project: Project, task: Task) -> str:
-    return project.log.blobs.get(task.prompt_blob).decode() if is_local(project, task) else ""
+    return project.log.blobs.get(task.prompt_blob).decode()
 
 
 def turns_of(ledger: Ledger, task: Task) -> list[Turn]:
@@ -204,8 +195,6 @@ def status_of(project: Project, ledger: Ledger, task: Task) -> TaskStatus:
 
 
 def _standing(project: Project, task: Task, turns: list[Turn]) -> tuple[State, str]:
-    if not is_local(project, task):
-        return tasks.standing(task, turns, bool(turns) and turns[-1].outcome == "begun")
     return tasks.standing(task, turns, locks.is_held(lease_of(project, task)))
 
 
@@ -214,6 +203,16 @@ def _named(ledger: Ledger, name: str) -> Task:
         return task
     hint = text.suggestion(name, ledger.keys_near(Task, name))
     raise refuse("unknown-task", f"there is no task {name!r}{hint}", "hpp task latest")
+
+
+@decides
+def _queue(project: Project, task: Task, again: bool) -> tuple[str, bool]:
+    with rules.writing(project) as writer:
+        if not again and (twin := _twin(project, writer.ledger, task)):
+            return twin.key, True
+        task = evolve(task, number=writer.ledger.count(Task) + 1)
+        writer.add(tasks.TaskQueued(task), actor=project.anonymous())
+    return task.key, False
 
 
 def _twin(project: Project, ledger: Ledger, task: Task) -> Task | None:

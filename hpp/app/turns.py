@@ -11,6 +11,7 @@ from attrs import Factory, evolve, frozen
 from hpp.agents import transports
 from hpp.agents.contract import Answer, Request
 from hpp.app.project import Project
+from hpp.app.rules import writing
 from hpp.errors import refuse
 from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
@@ -20,11 +21,13 @@ from hpp.protocol.events import MakerSeen
 from hpp.protocol.families import known_family
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import HOSTS
+from hpp.protocol.records import clone_of
 from hpp.protocol.turns import Turn, TurnBegun, TurnEnded, tokens_of
 from hpp.protocol.turns import trouble_with as trouble_with
 from hpp.repo.locate import Worktree
 from hpp.repo.snapshot import snapshot
 from hpp.secrets import scrub
+from hpp.store.races import decides
 
 # What tells a program that it runs inside some other agent's session or git hook.
 _NOT_INHERITED = {
@@ -105,13 +108,11 @@ def take_turn(
     if question.role == "maker":
         require_writer(project)
     turn = _begun(project, agent.actor(config, question.lane), question)
-    with project.log.write() as writer:
-        if question.reuse and (known := _answered(writer.ledger, agent, turn)):
+    with project.log.read() as ledger:
+        if question.reuse and (known := _answered(ledger, agent, turn)):
             return known
-        if question.role == "maker" and question.item:
-            writer.add(MakerSeen(), question.item, turn.actor)
-        writer.add(TurnBegun(turn), question.item, turn.actor)
-        before = tokens_of(writer.ledger, question.session)
+        before = tokens_of(ledger, question.session)
+    _logged(project, TurnBegun(turn), question, turn.actor)
     request, began = _request(project, agent, question, turn, depth), time.monotonic()
     answer = transports.ask(agent, evolve(request, cancel=cancel, live=live))
     if answer.cumulative and answer.session == question.session:
@@ -121,7 +122,7 @@ def take_turn(
             output_tokens=max(answer.output_tokens - before.output_tokens, 0),
         )
     turn = evolve(turn, seconds=round(time.monotonic() - began, 3))
-    return _logged(project, _ended(project, turn, question, answer), question)
+    return _end(project, turn, question, answer)
 
 
 def own_turn(
@@ -131,7 +132,7 @@ def own_turn(
     turn, began = _begun(project, actor, question), time.monotonic()
     answer = work(_environment(project.environment, turn, depth_of(project) + 1))
     turn = evolve(turn, seconds=round(time.monotonic() - began, 3))
-    return _logged(project, _ended(project, turn, question, answer), question)
+    return _end(project, turn, question, answer)
 
 
 def inject_turn(
@@ -151,10 +152,7 @@ def inject_turn(
     actor = evolve(turn.actor, sessions=sessions)
     turn = evolve(turn, actor=actor, origin="injected", provenance=scrub(provenance))
     answer = Answer("answered", text) if text.strip() else Answer("failed", detail="it is empty")
-    if question.role == "maker" and question.item:
-        with project.log.write() as writer:
-            writer.add(MakerSeen(), question.item, actor)
-    return _logged(project, _ended(project, turn, question, answer), question)
+    return _end(project, turn, question, answer)
 
 
 def answer_of(project: Project, turn: Turn) -> str:
@@ -168,14 +166,21 @@ def keep_text(project: Project, text: str) -> tuple[str, str]:
         return canonical.sha256(whole), project.log.blobs.put(kept)
 
 
-def _logged(project: Project, turn: Turn, question: Question) -> Turn:
-    with project.log.write() as writer:
-        served = known_family(turn.model_served)
-        # The turn fails for it, but what that other model wrote is in the files.
-        if question.role == "maker" and question.item and served not in (None, turn.actor.family):
-            stand_in = evolve(turn.actor, model=turn.model_served, family=served or "")
-            writer.add(MakerSeen(), question.item, stand_in)
-        return evolve(turn, seq=writer.add(TurnEnded(turn), question.item, turn.actor).seq)
+def _end(project: Project, turn: Turn, question: Question, answer: Answer) -> Turn:
+    turn = _ended(project, turn, question, answer)
+    maker = turn.actor if turn.origin == "injected" else None
+    # The turn fails for it, but what that other model wrote is in the files.
+    if (served := known_family(turn.model_served)) and served != turn.actor.family:
+        maker = evolve(turn.actor, model=turn.model_served, family=served)
+    return evolve(turn, seq=_logged(project, TurnEnded(turn), question, maker))
+
+
+@decides
+def _logged(project: Project, event: TurnBegun, question: Question, maker: Actor | None) -> int:
+    with writing(project) as writer:
+        if maker and question.role == "maker" and question.item:
+            writer.add(MakerSeen(), question.item, maker)
+        return writer.add(event, question.item, event.turn.actor).seq
 
 
 def _tree(question: Question) -> str:
@@ -205,7 +210,7 @@ def _answered(ledger: Ledger, agent: Agent, wanted: Turn) -> Turn | None:
 
     turns = (t for t in ledger.scan(Turn, wanted.owner) if asked(t) == asked(wanted))
     good = ("answered", "awaiting-person") if agent.transport == "manual" else ("answered",)
-    return next((t for t in turns if t.outcome in good), None)
+    return next((t for t in turns if t.outcome in good and not clone_of(t.worktree)), None)
 
 
 def _request(project: Project, agent: Agent, question: Question, turn: Turn, depth: int) -> Request:

@@ -9,14 +9,14 @@ from attrs import evolve
 
 from hpp.app import delegation, roster, rules, stopping
 from hpp.app.project import Project
-from hpp.app.tasks import TaskStatus, is_local, lease_of, prompt_of, state_of, status_of, turns_of
+from hpp.app.tasks import TaskStatus, lease_of, prompt_of, status_of, turns_of
 from hpp.app.turns import depth_of, may_write, require_depth, take_turn
 from hpp.errors import Refusal
 from hpp.evidence.process import cancel_on_signals
 from hpp.protocol import tasks
-from hpp.protocol.ledger import Ledger
 from hpp.protocol.tasks import Task
 from hpp.store import locks
+from hpp.store.races import decides
 
 _IDLE_SECONDS = 0.3
 
@@ -50,14 +50,10 @@ def work_queue(
 def _work_on_next(
     project: Project, agent: str, stop: threading.Event, progress: Callable[[TaskStatus], None]
 ) -> TaskStatus | None:
-    with project.log.read() as ledger:
-        if not _next(project, ledger, agent):
-            return None
     with ExitStack() as lease:
-        with project.log.write() as writer:
-            if not (task := _next(project, writer.ledger, agent)):
+        with project.log.writable(), locks.exclusive(project.lock_path("queue")):
+            if not (task := _next(project, agent)):
                 return None
-            # Only a reader's glance can be in the way: workers take leases under the log's lock.
             lease.enter_context(locks.exclusive(lease_of(project, task)))
         progress(_status(project, task))
         refusal = _take_turn(project, task, stop)
@@ -66,6 +62,7 @@ def _work_on_next(
     return status
 
 
+@decides
 def close_task(project: Project, name: str, refusal: str = "") -> None:
     """Take a task off the queue, if it has come to an end."""
     with project.log.write() as writer:
@@ -84,18 +81,19 @@ def _status(project: Project, task: Task) -> TaskStatus:
         return status_of(project, ledger, ledger.get(Task, task.key) or task)
 
 
-def _next(project: Project, ledger: Ledger, agent: str) -> Task | None:
+def _next(project: Project, agent: str) -> Task | None:
     """The oldest that is queued, and that no running task is in the way of."""
-    held = (path.name for path in Path(project.lock_path("")).glob("task-*"))
-    leased = filter(None, (ledger.get(Task, name) for name in held))
-    running = [task for task in leased if locks.is_held(lease_of(project, task))]
-    for task in ledger.scan(Task, tasks.OPEN):
-        fit = task.agent == agent and (task.read_only or may_write(project))
-        if not fit or not is_local(project, task):
-            continue
-        free = not any(_clash(project, task, other) for other in running)
-        if free and state_of(project, ledger, task) == "queued":
-            return task
+    # Leases first: the log that is read next then shows how every task without one ended.
+    leases = Path(project.lock_path("")).glob("task-*")
+    held = {path.name for path in leases if locks.is_held(str(path))}
+    with project.log.read() as ledger:
+        running = [task for name in held if (task := ledger.get(Task, name))]
+        for task in ledger.scan(Task, tasks.OPEN):
+            if task.agent != agent or not (task.read_only or may_write(project)):
+                continue
+            state, _ = tasks.standing(task, turns_of(ledger, task), task.key in held)
+            if state == "queued" and not any(_clash(project, task, each) for each in running):
+                return task
     return None
 
 
@@ -111,6 +109,9 @@ def _take_turn(project: Project, task: Task, stop: threading.Event) -> str:
     """Returns why the task may not run, if the rules or the folder changed while it waited."""
     with project.log.read() as ledger:
         config = rules.in_force(project, ledger)
+        # A cancel that came before the lease asked nobody to stop.
+        if (ledger.get(Task, task.key) or task).ended:
+            return ""
     agent = roster.usable(config, task.agent)
     depth = max(task.depth, depth_of(project))
     try:

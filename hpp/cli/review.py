@@ -16,7 +16,7 @@ def define_review(parser: Parser) -> None:
     answer.add_argument("--verdict", type=str.lower, choices=("pass", "fail"))
     answer.add_argument("--withdraw", action="store_true", help="take your own verdict back")
     answer.add_argument("--unavailable", action="store_true", help="no checker could be reached")
-    answer.add_argument("--agent", metavar="NAME", help="start this checker; `auto` picks one")
+    answer.add_argument("--agent", metavar="NAME", help="start it; or auto, council[:PRESET]")
     parser.add_argument("--note", default="", metavar="TEXT")
     parser.add_argument("--findings", metavar="FILE", help="JSON, YAML or TOML; - for stdin")
 

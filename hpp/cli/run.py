@@ -1,14 +1,9 @@
-import sys
-import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from hpp import text
 from hpp.app.checking import AUTO
 from hpp.app.project import Project
-from hpp.app.running import Progress, run
-from hpp.cli import terminal
+from hpp.app.running import run
+from hpp.cli import live
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import FAILED, Reply, lines, table
 from hpp.protocol.work import TIERS
@@ -22,7 +17,9 @@ def define_run(parser: Parser) -> None:
     parser.add_argument("work", nargs="?", metavar="SPEC", help=meaning)
     parser.add_argument("--jobs", type=positive, metavar="N", help="items at once")
     parser.add_argument("--maker", metavar="AGENT", help="in place of the one that routing picks")
-    parser.add_argument("--checker", metavar="AGENT", default=AUTO, help="likewise")
+    parser.add_argument(
+        "--checker", metavar="AGENT", default=AUTO, help="likewise; or council[:PRESET]"
+    )
     parser.add_argument("--policy", type=str.lower, choices=TIERS, help="the lowest tier to use")
     parser.add_argument("--rounds", type=positive, metavar="N", help="a maker's turns on one item")
     parser.add_argument("--minutes", type=positive, metavar="N", help="for the whole run")
@@ -31,7 +28,7 @@ def define_run(parser: Parser) -> None:
 
 def _run(given: Arguments) -> Reply:
     names = ("jobs", "maker", "checker", "policy", "rounds", "minutes", "tokens")
-    with Project() as project, _progress() as progress:
+    with Project() as project, live.progress(_ENDINGS) as progress:
         summary = run(
             project, given.work, progress=progress, **{n: getattr(given, n) for n in names}
         )
@@ -42,35 +39,3 @@ def _run(given: Arguments) -> Reply:
     ending = lines((", ".join(counts) or "no work is open") + spent, f"next: {summary['next']}")
     shown = f"{table(('ITEM', 'OUTCOME', 'STATE', 'WHY'), rows)}\n\n{ending}" if rows else ending
     return Reply(summary, shown, 0 if summary["complete"] else FAILED)
-
-
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    """On a terminal, a line for each item at work, kept up to date. Elsewhere, plain lines."""
-    lock = threading.Lock()
-    if not sys.stderr.isatty():
-
-        def plainly(item: str, words: str) -> None:
-            with lock:
-                terminal.tell(lines(f"{item}: {words}"))
-
-        yield plainly
-        return
-    from rich import progress
-    from rich.console import Console
-
-    words_column = progress.TextColumn("{task.description}", markup=False)
-    columns = progress.SpinnerColumn(), progress.TimeElapsedColumn(), words_column
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        tasks: dict[str, progress.TaskID] = {}
-
-        def show(item: str, words: str) -> None:
-            line = text.line(f"{item}: {words}")
-            with lock:
-                task = tasks[item] = tasks[item] if item in tasks else display.add_task(line)
-                display.update(task, description=line)
-                if words.startswith(_ENDINGS):
-                    display.remove_task(tasks.pop(item))
-                    display.console.print(line, markup=False, highlight=False, emoji=False)
-
-        yield show

@@ -121,5 +121,10 @@ def _shown(task: Mapping[str, Any], *notes: str, good: bool = True) -> Reply:
 
 
 def _table(found: list[tasks.TaskStatus]) -> str:
-    rows = [(each["id"], each["agent"], each["state"], each["summary"]) for each in found]
+    def state(task: tasks.TaskStatus) -> str:
+        return (
+            f"queued: {task['why']}" if task["state"] == "queued" and task["why"] else task["state"]
+        )
+
+    rows = [(each["id"], each["agent"], state(each), each["summary"]) for each in found]
     return table(("TASK", "AGENT", "STATE", "PROMPT"), rows) if rows else ""

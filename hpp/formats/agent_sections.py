@@ -43,6 +43,8 @@ def _agent(name: str, table: Table) -> Agent:
         checked_name(name, "an agent's name")
     except Refusal as refusal:
         raise table.error("", str(refusal)) from refusal
+    if name in ("auto", "council"):
+        raise table.error("", f"`--agent {name}` has a meaning already: choose another name")
     transport = table.choice("transport", get_args(Transport), "command")
     usual = Agent(name, cast(Transport, transport), "")
     run = table.command("run")

@@ -1,4 +1,7 @@
-"""The queue of tasks for agents. Where a task stands is derived from its turn and its lease."""
+"""The queue of tasks for agents. Where a task stands is derived from its turn and its lease.
+
+Prompts and folders do not travel in a team's log, so each clone has a queue of its own.
+"""
 
 from typing import Literal
 
@@ -74,6 +77,8 @@ class TaskQueued(SideEvent):
     task: Task
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
+        if entry.clone:
+            return
         task = self.task
         ledger.put(evolve(task, time=entry.time))
         for of in (task.errand, sent_by(task.parent), sent_by(task.parent, task.agent)):
@@ -87,7 +92,7 @@ class TaskEnded(SideEvent):
     detail: str = ""
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
-        if (task := ledger.get(Task, self.task)) and not task.ended:
+        if not entry.clone and (task := ledger.get(Task, self.task)) and not task.ended:
             ledger.put(evolve(task, ended=self.how, detail=self.detail))
 
 

@@ -128,7 +128,12 @@ class TurnBegun(SideEvent):
     turn: Turn
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
-        ledger.put(evolve(self.turn, seq=entry.seq))
+        owner = self.turn.owner
+        # Each clone of a team has its own sessions and its own queue, under names of its own.
+        if entry.clone and owner.startswith(("session ", "task ")):
+            owner = f"{entry.clone}:{owner}"
+        worktree = entry.worktree(self.turn.worktree)
+        ledger.put(evolve(self.turn, owner=owner, worktree=worktree, seq=entry.seq))
 
 
 @frozen
@@ -146,7 +151,8 @@ class ConversationChanged(SideEvent):
     conversation: Conversation
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
-        ledger.put(self.conversation)
+        if not entry.clone:
+            ledger.put(self.conversation)
 
 
 @frozen
@@ -154,7 +160,8 @@ class AgentProbed(SideEvent):
     probe: AgentProbe
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
-        ledger.put(evolve(self.probe, time=entry.time))
+        if not entry.clone:
+            ledger.put(evolve(self.probe, time=entry.time))
 
 
 def tokens_of(ledger: Ledger, session: str) -> SessionTokens:

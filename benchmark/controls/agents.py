@@ -1,0 +1,188 @@
+"""Agents that hpp starts: only a real answer counts, and none gets more than it was given."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from hpp import app
+from hpp.agents import transports
+from hpp.agents.contract import Request
+from hpp.app import checking, consulting, running, tasks, working
+from hpp.app.prompts import review_prompts
+from hpp.app.routing import route
+from hpp.protocol.agents import Agent, Transport
+
+from .. import stages
+from ..control import control, flagged, variants
+from ..scratch import CHECK, CHECKER, MAKER, THIRD, Repo, expect
+
+_PASS = """echo '{"verdict": "pass", "findings": []}'"""
+# Each agent does what its caller's SCRIPT says.
+_AGENTS = "".join(
+    f'[agents.{name}]\nmodel = "{model}"\nrun = ["sh", "-c", "eval \\"$SCRIPT\\"", "{twin}"]\n'
+    for name, model, twin in (
+        ("gpt", CHECKER, "1"),
+        ("sibling", "claude-sonnet-4", "2"),
+        ("left", THIRD, "3"),
+        ("right", "qwen3", "3"),
+    )
+)
+_AGENTS += '[agents.web]\ntransport = "manual"\nmodel = "kimi-k2"\n'
+_AGENTS += f'[agents.builder]\nrun = "true"\nmodel = "{MAKER}"\nroles = ["maker"]\n'
+
+
+@stages.stage(stages.evidenced)
+def staffed(repo: Repo) -> None:
+    repo.adopt(CHECK + _AGENTS)
+
+
+def _scripted(repo: Repo, script: str) -> app.Project:
+    return repo.caller({"PATH": os.environ["PATH"], "SCRIPT": script})
+
+
+@control("no-agent", at=stages.nothing)
+def routing_risk_floor(repo: Repo, wrong: bool) -> None:
+    """High risk is never given to a lower tier, even when there is no other."""
+    providers = repo.write("providers.json", '[{"id": "small", "tiers": ["economy"]}]')
+    route(None, risk="high" if wrong else "low", providers=providers)
+
+
+_API_ERRORS: dict[str, tuple[Transport, object, object]] = {
+    "claude-code": (
+        "claude-code",
+        {"subtype": "success", "is_error": False, "result": "Done"},
+        {"subtype": "success", "is_error": True, "result": "API Error: 429"},
+    ),
+    "gemini": ("gemini", {"response": "Done"}, {"response": "Do", "error": {"message": "429"}}),
+    "empty": ("gemini", {"response": "Done"}, {"response": ""}),
+}
+
+
+@variants("failed", stages.nothing, _API_ERRORS)
+def error_inside_exit_0(repo: Repo, wrong: bool, row: tuple[Transport, object, object]) -> None:
+    """A host that exits with 0 has still failed if it reports an error, or says nothing."""
+    script = repo.write("replay", f"echo '{json.dumps(row[2] if wrong else row[1])}'")
+    _ask(repo, Agent("host", row[0], MAKER, ("sh", script)))
+
+
+@control("failed", at=stages.nothing)
+def flag_that_lets_a_checker_write(repo: Repo, wrong: bool) -> None:
+    """No flag of the user's can switch read-only off."""
+    script = repo.write("replay", """echo '{"response": "Done"}'""")
+    _ask(repo, Agent("host", "gemini", THIRD, ("sh", script, "--yolo")), read_only=wrong)
+
+
+def _ask(repo: Repo, agent: Agent, read_only: bool = True) -> None:
+    request = Request("Hello", str(repo.top), os.environ, read_only, 60)
+    flagged({transports.ask(agent, request).outcome} - {"answered"})
+
+
+@variants(
+    "review-deferred",
+    staffed,
+    {"prose": "echo REJECT: do not merge", "edit": f": > src/new; {_PASS}"},
+)
+def started_checker(repo: Repo, wrong: bool, script: str) -> None:
+    """A started checker's pass needs a typed verdict, and files that it left as they were."""
+    judged = checking.review_with_agent(_scripted(repo, script if wrong else _PASS), "A", "gpt")
+    flagged(["review-deferred"] * (judged["verdict"] == "deferred"))
+    repo.require("checked", judged)
+
+
+@variants(
+    "",
+    staffed,
+    {"same-family": "sibling", "one-command-two-families": "left", "wrong-role": "builder"},
+)
+def unfit_checker(repo: Repo, wrong: bool, name: str) -> None:
+    """hpp starts no checker of the maker's family, or whose family cannot be what is declared."""
+    checking.review_with_agent(repo.person, "A", name if wrong else "web")
+
+
+@stages.stage(staffed)
+def _awaited(repo: Repo) -> None:
+    repo.write("../turn", checking.review_with_agent(repo.person, "A", "web")["turns"][0])
+
+
+@control("same-session", at=_awaited)
+def maker_brings_the_verdict(repo: Repo, wrong: bool) -> None:
+    """A maker cannot answer for a manual checker."""
+    turn, caller = (repo.folder / "turn").read_text(), repo.maker if wrong else repo.person
+    consulting.answer_turn(caller, turn, '{"verdict": "pass"}')
+
+
+@control("not-awaited", at=_awaited)
+def second_answer(repo: Repo, wrong: bool) -> None:
+    """An answer that was brought cannot be replaced."""
+    for verdict in ("fail", "pass")[not wrong :]:
+        answer = json.dumps({"verdict": verdict})
+        consulting.answer_turn(repo.person, (repo.folder / "turn").read_text(), answer)
+
+
+_CALLERS = {
+    "self-delegation": {"HPP_AGENT": "gpt"},
+    "too-deep": {"HPP_DEPTH": "2"},
+    "read-only-caller": {"HPP_ROLE": "checker"},
+}
+
+
+@variants("", staffed, _CALLERS)
+def delegation(repo: Repo, wrong: bool, fact: Mapping[str, str]) -> None:
+    """An agent cannot hand work to itself, past the depth cap, or to get round being read-only."""
+    inside = {"HPP_AGENT": "sibling", "HPP_DEPTH": "1", "HPP_ROLE": "maker"}
+    tasks.dispatch_task(repo.caller({**inside, **(fact if wrong else {})}), "Do it", "gpt")
+
+
+@control("folder-not-allowed", at=staffed)
+def task_outside_the_repository(repo: Repo, wrong: bool) -> None:
+    """A task runs only in the repository, or in a folder that the rules list."""
+    tasks.dispatch_task(
+        repo.person, "Do it", "gpt", folder=f"{repo.top}/{'..' if wrong else 'src'}"
+    )
+
+
+@control("duplicate", at=staffed)
+def same_dispatch_twice(repo: Repo, wrong: bool) -> None:
+    """The same dispatch twice is one task."""
+    first = tasks.dispatch_task(repo.person, "Do it", "gpt")
+    second = tasks.dispatch_task(repo.person, "Do it" if wrong else "Do that", "gpt")
+    flagged(["duplicate"] * (first["id"] == second["id"]))
+
+
+@stages.stage(staffed)
+def _task_done(repo: Repo) -> None:
+    tasks.dispatch_task(repo.person, "Do it", "gpt")
+    (task,) = working.work_queue(_scripted(repo, "echo done"), "gpt", once=True)["tasks"]
+    expect(task["state"] == "done", "the worker ends the task")
+
+
+@control("same-family", at=_task_done)
+def worker_is_a_maker(repo: Repo, wrong: bool) -> None:
+    """A family that had a task to write in an item's worktree cannot check that item."""
+    repo.judge(model=CHECKER if wrong else THIRD)
+
+
+@control("diff-too-large", at=staffed)
+def diff_past_the_limit(repo: Repo, wrong: bool) -> None:
+    """A diff that no number of prompts could hold is refused, never cut."""
+    shown = app.show_review(repo.person, "A")
+    shown["diff"] = "+x\n" * (100_000 if wrong else 5_000)
+    review_prompts(shown, 8_000)
+
+
+@control("out-of-rounds", at=staffed)
+def maker_that_only_says_done(repo: Repo, wrong: bool) -> None:
+    """A maker's word is nothing: a run parks an item whose checks fail, and says so."""
+
+    def drive() -> None:
+        work = f"echo {'exit 1' if wrong else 'a=1'} > src/new.sh; echo All tests passed"
+        script = f"case $HPP_ROLE in maker) {work};; *) {_PASS};; esac"
+        app.add_work(repo.person, "D", "Add a part")
+        flags: dict[str, Any] = {"maker": "sibling", "checker": "gpt", "rounds": 1}
+        repo.write("../run.json", json.dumps(running.run(_scripted(repo, script), "D", **flags)))
+
+    repo.given(drive)
+    summary = json.loads((repo.folder / "run.json").read_text())
+    flagged(["out-of-rounds"] * ("not done after 1 rounds" in summary["items"][0]["why"]))
+    expect(summary["complete"], "the run is complete")
