@@ -42,13 +42,8 @@ def measured_on_other_bytes(repo: Repo, wrong: bool) -> None:
 @control("weak-tests", at=_covered)
 def uncited_criterion(repo: Repo, wrong: bool) -> None:
     """Each criterion is cited by a test that ran and passed."""
-
-    @repo.given
-    def _() -> None:
-        repo.write(WORK, _citing(2 if wrong else 1))
-        app.run_evidence(repo.person, "A")
-
-    repo.require("evidenced")
+    repo.write(WORK, _citing(2 if wrong else 1))
+    repo.run_checks()
 
 
 @control("no-evidence", at=_covered)
