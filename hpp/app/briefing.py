@@ -17,6 +17,7 @@ from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.records import Checkout, Lane
 from hpp.protocol.sessions import Handoff, Session, SessionStarted
 from hpp.secrets import scrub
+from hpp.store import team
 
 MOST_BYTES = 4000
 _MOST_OF_A_KIND = 12
@@ -66,6 +67,7 @@ def _parts(visit: Visit, project: Project, lane: str) -> Iterator[tuple[int, str
     if "brief" in visit.duties:
         yield 9, _opening(step, lane)
         yield from _item(step)
+        yield 8, team.age_notice(project.here.store)
     if "handoff" in visit.duties and step["item"]:
         yield 6, _handoff(project, step["item"])
     if "presence" in visit.duties:

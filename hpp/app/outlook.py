@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 
 from hpp.repo.locate import Worktree
+from hpp.store import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,21 +59,26 @@ def outlook(here: Worktree) -> Outlook | None:
     return work_out(here)
 
 
-def remember(here: Worktree, offset: int, found: Outlook) -> None:
-    """`found` is true of the log up to that offset."""
+def held_stamp(here: Worktree) -> str:
+    """In a team, a hook's events wait outside the log until the next sync."""
+    return files.stamp(f"{here.store}/team/member", f"{here.store}/team/held")
+
+
+def remember(here: Worktree, held: str, offset: int, found: Outlook) -> None:
+    """`found` is true of the log up to that offset, and of the held events with that stamp."""
     from hpp.repo import memo
 
     with open(_log(here), "rb") as log:
         start = log.seek(max(0, offset - _SEAM_BYTES))
-        memo.save(here, _KEY, (start, log.read(offset - start), found))
+        memo.save(here, _KEY, (held, start, log.read(offset - start), found))
 
 
 def _recall(here: Worktree) -> Outlook | None:
     from hpp.repo import memo
 
-    if not (known := memo.recall(here, _KEY)):
+    if not (known := memo.recall(here, _KEY)) or known[0] != held_stamp(here):
         return None
-    start, seam, found = known
+    held, start, seam, found = known
     try:
         with open(_log(here), "rb") as log:
             log.seek(start)
@@ -84,7 +90,7 @@ def _recall(here: Worktree) -> Outlook | None:
     if any(b'"type":"%s"' % name in since for name in _BEARING.split()):
         return None
     if len(since) > _WORTH_NOTING:
-        remember(here, start + len(seam) + since.rfind(b"\n") + 1, found)
+        remember(here, held, start + len(seam) + since.rfind(b"\n") + 1, found)
     return found  # type: ignore[no-any-return]
 
 

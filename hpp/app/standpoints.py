@@ -25,7 +25,8 @@ _MOST_FAILING = 100
 
 
 def work_out(here: Worktree) -> Outlook | None:
-    with Project(here.top, {}) as project, project.log.read() as ledger:
+    held = outlook.held_stamp(here)
+    with Project(here.top, {}, waits=False) as project, project.log.read() as ledger:
         adopted = ledger.get(Rules)
         config = adopted.config if adopted else rules.on_target(here)
         if not config:
@@ -42,7 +43,7 @@ def work_out(here: Worktree) -> Outlook | None:
             },
         }
         if adopted:
-            outlook.remember(here, ledger.position.offset, found)
+            outlook.remember(here, held, ledger.position.offset, found)
     return found
 
 

@@ -95,7 +95,7 @@ class Visit(Place):
 
         worktree = worktree or self.here
         assert worktree
-        return Project(worktree.top, {**self._marks, "HPP_LANE": self.lane})
+        return Project(worktree.top, {**self._marks, "HPP_LANE": self.lane}, waits=False)
 
     def option(self, name: str, default: Any) -> Any:
         return self.outlook["hooks"].get(name, default) if self.outlook else default

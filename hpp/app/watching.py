@@ -51,6 +51,14 @@ def beat(visit: Visit) -> None:
         heartbeats.beat(visit.here.store, lane)
 
 
+def share(visit: Visit) -> None:
+    """In a team, start a sync if one is due. No hook waits for the network."""
+    from hpp.store import team
+
+    assert visit.here
+    team.nudge(visit.here.store, visit.here.top)
+
+
 def _is_onlooker(visit: Visit) -> bool:
     post = visit.post_in(visit.here)
     return bool(post and not visit.is_noted(post) and visit.may_make and "makers" in visit.duties)

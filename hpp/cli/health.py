@@ -3,6 +3,7 @@ from hpp.app import probing, progress
 from hpp.app.project import Project
 from hpp.cli.parsing import Arguments, Parser, moment
 from hpp.cli.replies import FAILED, Reply, table
+from hpp.store import team
 
 
 def define_health(parser: Parser) -> None:
@@ -20,7 +21,8 @@ def _health(given: Arguments) -> Reply:
     services = found["services"]
     if step:
         work = f"{step['item']} {step['state']}" if step["item"] else step["why"]
-        line = " | ".join(filter(None, [text.line(f"hpp: {work}"), probing.summary(services)]))
+        parts = f"hpp: {work}", probing.summary(services), team.age_notice(project.here.store)
+        line = text.line(" | ".join(filter(None, parts)))
         return Reply({**found, "line": line}, line)
     if not services:
         return Reply(found, "no service is declared. Add [health.NAME] with url or run to hpp.toml")

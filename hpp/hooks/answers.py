@@ -42,7 +42,11 @@ def respond(
         visit = Visit(cwd, host, payload.text("session_id"), model, duties, environment)
         if payload.event == "before-tool":
             return _before_tool(host, visit, payload), "", 0
-        return (_EVENTS[payload.event](visit, payload) if visit.outlook else None), "", 0
+        if not visit.outlook:
+            return None, "", 0
+        answer = _EVENTS[payload.event](visit, payload)
+        watching.share(visit)
+        return answer, "", 0
     except Exception as error:
         why, fix = _trouble(error)
         if payload.event == "before-tool":

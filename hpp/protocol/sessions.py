@@ -47,13 +47,12 @@ class Handoff(Record):
 
 @frozen
 class Gotcha(Record):
-    """A command, and how often it has failed since it last succeeded."""
+    """A command, and how often it has failed in this clone since it last succeeded."""
 
     command: str
     failures: int
     error_blob: str
     seq: int
-    time: str
 
     @property
     def key(self) -> str:
@@ -118,7 +117,8 @@ class CommandFailed(SideEvent):
     def fold(self, ledger: Ledger, entry: Entry) -> None:
         before = ledger.get(Gotcha, self.command)
         failures = before.failures + 1 if before else 1
-        ledger.put(Gotcha(self.command, failures, self.error_blob, entry.seq, entry.time))
+        if not entry.clone:
+            ledger.put(Gotcha(self.command, failures, self.error_blob, entry.seq))
 
 
 @frozen
@@ -126,4 +126,5 @@ class CommandMended(SideEvent):
     command: str
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
-        ledger.put(Gotcha(self.command, 0, "", entry.seq, entry.time))
+        if not entry.clone:
+            ledger.put(Gotcha(self.command, 0, "", entry.seq))
