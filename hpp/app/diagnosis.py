@@ -2,31 +2,27 @@
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import zip_longest
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from hpp.app import rules
+from hpp.app.checklist import Diagnosis, Level, checked, refused, unverified
 from hpp.app.project import Project
 from hpp.attest import keys
 from hpp.errors import Refusal, refuse
+from hpp.protocol.agents import agents_in
 from hpp.protocol.config import Config
+from hpp.protocol.runs import CheckResult
 from hpp.repo import refs
 from hpp.repo.git import git_text
 from hpp.repo.snapshot import snapshot
 from hpp.store import files
 
 _OLDEST_GIT = (2, 38)
-
-Level = Literal["ok", "warning", "failed"]
-
-
-class Diagnosis(TypedDict):
-    check: str
-    status: Level
-    detail: str
-    fix: str | None
 
 
 class Report(TypedDict):
@@ -35,40 +31,88 @@ class Report(TypedDict):
 
 
 def doctor(path: str = ".") -> Report:
-    found = [_guarded("git", _git)]
+    """It starts no agent, but it does run the hook commands in the project's settings."""
+    found = [checked("git", _git, command="git version")]
     try:
         with Project(path) as project:
             found += _repository(project)
     except Refusal as refusal:
-        found.append(_finding("repository", "warning", refusal))
+        found.append(refused("repository", refusal, "warning"))
     levels: tuple[Level, ...] = ("failed", "warning", "ok")
     worst = next(level for level in levels if any(each["status"] == level for each in found))
     return {"status": worst, "checks": found}
 
 
-def _guarded(name: str, check: Callable[[], str], level: Level = "failed") -> Diagnosis:
-    try:
-        return {"check": name, "status": "ok", "detail": check(), "fix": None}
-    except Refusal as refusal:
-        return _finding(name, level, refusal)
-
-
-def _finding(name: str, level: Level, refusal: Refusal) -> Diagnosis:
-    return {"check": name, "status": level, "detail": str(refusal), "fix": refusal.unmet[0].fix}
+def readiness(
+    project: Project, config: Config, trial: tuple[CheckResult, ...], *, wired: bool
+) -> Iterator[Diagnosis]:
+    """What `hpp init` can say of these rules. With `wired`, the hooks are tried."""
+    yield checked("git", _git, command="git version")
+    yield from _settings(project, config)
+    tried = {each.name: each for each in trial}
+    for name, check in config.checks.items():
+        line, command = f"check {name}", shlex.join(check.run)
+        if name in tried:
+            yield checked(line, partial(_passed, tried[name]), "warning", command)
+        else:
+            yield unverified(line, "it was not run", command)
+    if wired:
+        yield from _wiring(project, config)
+    else:
+        yield unverified("hooks", "none was tried", "hpp doctor")
+    yield unverified("guards", "the controls were not run", "hpp benchmark -k 3")
 
 
 def _repository(project: Project) -> Iterator[Diagnosis]:
-    yield _guarded("files", lambda: f"tree {snapshot(project.here).tree[:12]}")
-    yield _guarded("store", lambda: _store(project), "warning")
-    yield (log := _guarded("log", lambda: _log(project)))
+    yield checked("files", lambda: f"tree {snapshot(project.here).tree[:12]}")
+    yield checked("store", lambda: _store(project), "warning")
+    yield (log := checked("log", lambda: _log(project), command="hpp event verify"))
     if log["status"] != "ok":
         return
-    with project.log.read() as ledger:
-        config = rules.in_force(project, ledger)
-    yield _guarded("rules", lambda: _rules(project, config), "warning")
-    yield _guarded("target", lambda: _target(project, config), "warning")
-    yield _guarded("checks", lambda: _checks(project, config))
-    yield _guarded("approvers", lambda: _approvers(config), "warning")
+    try:
+        with project.log.read() as ledger:
+            config = rules.in_force(project, ledger)
+    except Refusal as refusal:
+        yield refused("repository", refusal, "warning")
+        config = Config()
+    else:
+        yield checked("rules", lambda: _rules(project, config), "warning")
+        yield from _settings(project, config)
+    yield from _wiring(project, config)
+
+
+def _settings(project: Project, config: Config) -> Iterator[Diagnosis]:
+    listing = shlex.join(["git", "branch", "--all", "--list", config.target])
+    yield checked("target", lambda: _target(project, config), "warning", listing)
+    yield checked("checks", lambda: _checks(project, config))
+    yield checked("approvers", lambda: _approvers(config), "warning")
+    if config.sections.get("agents"):
+        yield checked("agents", lambda: _agents(project, config), "warning", "hpp agent list")
+
+
+def _wiring(project: Project, config: Config) -> Iterator[Diagnosis]:
+    from hpp.app.wiring_checks import diagnoses
+
+    return diagnoses(project, config)
+
+
+def _passed(result: CheckResult) -> str:
+    if result.outcome == "passed" and not (result.tests and not result.tests.executed):
+        return "it passed"
+    how = "it executed no test" if result.outcome == "passed" else result.detail or result.outcome
+    message = f"{how}. No item can be evidenced until it passes"
+    raise refuse("check-failed", message, shlex.join(result.command))
+
+
+def _agents(project: Project, config: Config) -> str:
+    from hpp.agents.identity import path_of
+
+    agents, top = [a for a in agents_in(config) if a.transport != "manual"], project.here.top
+    if lost := [each.name for each in agents if not path_of(each, top, project.environment)]:
+        raise refuse(
+            "agent-missing", f"no program was found for {', '.join(lost)}", "hpp agent list"
+        )
+    return f"the programs of all {len(agents)} were found; none was started"
 
 
 def _git() -> str:
@@ -92,7 +136,7 @@ def _log(project: Project) -> str:
     replayed = project.log.replayed()
     with project.log.read() as ledger:
         rows = zip_longest(ledger.contents(), replayed.contents())
-        differs = ledger.position == replayed.position and any(a != b for a, b in rows)
+        differs = sum(a != b for a, b in rows) and ledger.position == replayed.position
     if differs:
         project.log.drop_index()
         raise refuse(

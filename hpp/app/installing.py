@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from importlib.util import find_spec
@@ -67,8 +67,8 @@ def install(
     """Add modules to those that the hosts have, and bring all of them up to date."""
     bundled = [packs.find(name) for name in packs.bundle(bundle)] if bundle else []
     wish = Wish([*map(packs.find, modules)], bundled, source, mcp, status_line)
-    again = [*_flags("--bundle", [bundle]), *_flags("--module", modules)]
-    again += _flags("--source", [source])
+    again = [*flags("--bundle", [bundle]), *flags("--module", modules)]
+    again += flags("--source", [source])
     for flag, choice in (("mcp", mcp), ("status-line", status_line)):
         again += [] if choice is None else [f"--{flag}" if choice else f"--no-{flag}"]
     with _alone(project, apply):
@@ -86,7 +86,7 @@ def uninstall(
         job = _Job(project, hosts)
         for host in job.hosts:
             job.remove(host, [name.strip().lower() for name in modules])
-        return job.finish("uninstall", _flags("--module", modules), apply)
+        return job.finish("uninstall", flags("--module", modules), apply)
 
 
 def host_named(word: str) -> str:
@@ -106,25 +106,28 @@ def installed_module(top: str, name: str) -> Module:
 
 
 def commit_command(project: Project, paths: Sequence[str], message: str) -> str:
-    """Empty if git sees no change in those paths."""
-    if not (changed := uncommitted(project, paths)):
-        return ""
-    in_top, files = f"git -C {shlex.quote(project.here.top)}", shlex.join(changed)
+    in_top, files = f"git -C {shlex.quote(project.here.top)}", shlex.join(paths)
     return f"{in_top} add {files} && {in_top} commit -m {shlex.quote(message)} {files}"
 
 
 def uncommitted(project: Project, paths: Sequence[str]) -> list[str]:
-    """Those that git would commit, as few words as name nothing else."""
-    inside = [path for path in paths if not os.path.isabs(path) and path[:5] != ".git/"]
+    """Those that git would commit. A top folder with no other change stands for its files."""
+    if not paths:
+        return []
     listing = git(project.here, "status", "-z", "--no-renames", "--untracked-files=all")
     dirty = {os.fsdecode(row[3:]) for row in records(listing) if row[:2] != b"AD"}
-    crowded = {path.partition("/")[0] for path in dirty.difference(inside)}
-    tops = ((path, path.partition("/")[0]) for path in inside if path in dirty)
+    crowded = {path.partition("/")[0] for path in dirty.difference(paths)}
+    tops = ((path, path.partition("/")[0]) for path in paths if path in dirty)
     return list(dict.fromkeys(path if top in crowded else top for path, top in tops))
 
 
-def _flags(flag: str, values: Sequence[str | None]) -> list[str]:
+def flags(flag: str, values: Iterable[str | None]) -> list[str]:
     return [word for value in values if value for word in (flag, value)]
+
+
+def target_flag(project: Project) -> list[str]:
+    top = project.here.top
+    return [] if f"{os.getcwd()}/".startswith(f"{top}/") else ["--target", top]
 
 
 def _alone(project: Project, apply: bool) -> AbstractContextManager[None]:
@@ -168,6 +171,7 @@ class _Job:
         choices.folders = program.folders(choices.folders, self._project.environment)
         if self._hook and host == "git":
             self._hook.install(choices.folders)
+            self._notes.append(f"Only approved work can be pushed to {self._target} from here.")
             return
         if is_new and not wish.modules and not wish.bundled:
             wish = wish._replace(bundled=[*map(packs.find, packs.bundle(USUAL_BUNDLE))])
@@ -251,7 +255,7 @@ class _Job:
         for name in choices.modules:
             if needed := set(names) & set(self._module(name).manifest.requires):
                 fix = shlex.join(
-                    ["hpp", "uninstall", "--host", host, *_flags("--module", [name, *names])]
+                    ["hpp", "uninstall", "--host", host, *flags("--module", [name, *names])]
                 )
                 raise refuse("module-needed", f"{name} needs {min(needed)}", fix)
         if choices.modules:
@@ -263,22 +267,22 @@ class _Job:
             return
         draft.settle(host, [])
 
-    def finish(self, verb: str, flags: list[str], apply: bool) -> Installed:
+    def finish(self, verb: str, options: list[str], apply: bool) -> Installed:
         drafts = [self._files, *([self._hook] if self._hook else [])]
         changes: list[Edit] = [
             {"path": self._shown(draft, Slot(edit["path"], "file")), "action": edit["action"]}
             for draft in drafts
             for edit in draft.edits()
         ]
-        elsewhere = os.path.realpath(".") != self._top
-        again = ["hpp", verb, *_flags("--host", self.hosts), *flags]
-        again += [*_flags("--target", [self._top] * elsewhere), "--apply"]
+        again = ["hpp", verb, *flags("--host", self.hosts), *options]
+        again += [*target_flag(self._project), "--apply"]
         then = shlex.join(again) if changes else ""
         if apply:
             for draft in drafts:
                 draft.write()
             message = "Wire hpp in" if verb == "install" else "Take hpp's wiring out"
-            then = commit_command(self._project, [edit["path"] for edit in changes], message)
+            paths = uncommitted(self._project, [edit["path"] for edit in changes])
+            then = commit_command(self._project, paths, message) if paths else ""
         chosen = self._files.record.hosts
         return {
             "applied": apply,
@@ -286,9 +290,7 @@ class _Job:
             "modules": {host: chosen[host].modules for host in self.hosts if host in chosen},
             "changes": changes,
             "skipped": [self._shown(draft, slot) for draft in drafts for slot in draft.skipped],
-            "notes": list(dict.fromkeys([*self._notes, *self._on_worktrees()]))
-            if changes or verb != "install"
-            else [],
+            "notes": list(dict.fromkeys([*self._notes, *self._on_worktrees()])),
             "next": then or "hpp doctor",
         }
 

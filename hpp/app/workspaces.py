@@ -1,11 +1,14 @@
 """The worktrees that hpp makes: for a lane to work in, and for checks to run in."""
 
 import json
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import count
 from threading import Event
 
+from hpp import secrets
 from hpp.app.assessor import Assessor
 from hpp.app.project import Project
 from hpp.errors import Refusal, refuse
@@ -14,7 +17,7 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
-from hpp.protocol.records import Checkout, Item
+from hpp.protocol.records import Checkout, Checkpoint, Item, clone_of
 from hpp.protocol.runs import Check
 from hpp.repo import checkouts, objects, refs
 from hpp.repo.locate import Worktree, is_unfinished, worktree_named
@@ -76,23 +79,44 @@ def save(
     if not worktree:
         return None
     tree, head = assessor.snapshot(worktree).tree, assessor.head(worktree)
-    last = item.checkpoint
-    if last and (last.tree, last.head) == (tree, head) and not note:
+    last, shared, base = item.checkpoint, False, ""
+    if writer.member.remote and not _may_leak(worktree, head, tree):
+        shared, base = True, assessor.base(writer.ledger, item, worktree)
+    if last and last == Checkpoint(last.commit, tree, head, shared, base) and not note:
         return last.commit
     objects.keep(worktree, head, tree)
+    if last and shared and not last.shared:
+        # As a parent it would travel too.
+        refs.protect(worktree, f"unshared/{item.id}/{last.commit}", last.commit)
+        last = None
     # The one ref keeps every earlier checkpoint, as a parent.
     parents = [each for each in (head, last and last.commit) if each]
     commit = objects.commit(worktree, tree, parents, f"Checkpoint of {item.id}\n\n{note}")
     refs.protect(worktree, f"checkpoints/{item.id}", commit)
-    writer.add(events.Checkpointed(commit, tree, head, note), item.id, actor)
+    writer.add(events.Checkpointed(commit, tree, head, note, shared, base), item.id, actor)
     return commit
+
+
+def _may_leak(worktree: Worktree, head: str, tree: str) -> bool:
+    """Whether the uncommitted part looks secret. What a user committed is meant to be pushed."""
+    objects.keep(worktree, head, tree)
+    patch = objects.patch(worktree, head, tree).decode(errors="replace")
+    added = "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+"))
+    named = re.search(r"(?m)^\+\+ \"?b(/.*)?/\.env(?!\.example|\.sample)\b", added)
+    return bool(named or secrets.find(added))
+
+
+def unshared_note(item: Item) -> str:
+    return (
+        f"the other clones cannot see this work on {item.id}: what is uncommitted looks secret, or"
+        " is inside a submodule. Commit or ignore it, then run the checks again"
+    )
 
 
 def last_head(here: Worktree, item: Item, checkout: Checkout | None) -> str:
     """The best commit from which to rebuild a worktree that is gone."""
-    tip = (
-        refs.resolve(here, f"refs/heads/{checkout.branch}") if checkout and checkout.branch else ""
-    )
+    own = checkout and checkout.branch and not clone_of(checkout.name)
+    tip = refs.resolve(here, f"refs/heads/{checkout.branch}") if checkout and own else ""
     return tip or (item.checkpoint and item.checkpoint.head) or item.head_at_start
 
 
@@ -119,8 +143,7 @@ def set_up(project: Project, name: str, live: Live, cancel: Event | None = None)
         outcome: events.Event = events.WorktreeReady(ignored_blob(project, worktree))
     except Refusal as refusal:
         outcome = events.EffortFailed("setup", str(refusal), tuple(outputs))
-    with project.log.write() as writer:
-        writer.add(outcome, name, project.caller())
+    project.log.record(outcome, name, project.caller())
     return outcome.failure if isinstance(outcome, events.EffortFailed) else None
 
 
@@ -136,6 +159,8 @@ def holding(
     """A worktree whose files are exactly the commit's: the item's own if so, else a passing one."""
     assessor = Assessor(project)
     own = assessor.worktree(item.worktree)
+    # Another clone's item, whose bytes its maker has not committed.
+    commit = commit or (item.checkpoint.commit if item.checkpoint else "")
     if own and assessor.snapshot(own).tree == refs.resolve(own, commit, "tree"):
         yield own
         return
@@ -196,6 +221,10 @@ def _prepare(
     try:
         if config.lanes.copy:
             checkouts.copy_ignored(source, worktree, config.lanes.copy)
+        if os.path.exists(f"{source.top}/.hpp"):
+            from hpp.install.lanes import carry
+
+            carry(source, worktree)
     except OSError as error:
         raise refuse("setup-failed", f"cannot copy a local file: {error}", "hpp doctor") from error
     if not config.lanes.setup:

@@ -1,4 +1,6 @@
-from hpp.app.diagnosis import doctor
+from collections.abc import Iterable
+
+from hpp.app.checklist import Diagnosis
 from hpp.cli.parsing import Arguments, Parser
 from hpp.cli.replies import FAILED, Reply, lines, table
 from hpp.protocol.manifest import EXIT_CODES
@@ -8,9 +10,19 @@ def define_doctor(parser: Parser) -> None:
     parser.runs(_doctor, "hpp doctor")
 
 
+def checklist(found: Iterable[Diagnosis], *, commands: bool) -> str:
+    def detail(each: Diagnosis) -> str:
+        shown = commands or each["status"] == "not-verified"
+        return each["detail"] + (f" ({each['command']})" if shown else "")
+
+    rows = [(each["check"], each["status"].replace("-", " "), detail(each)) for each in found]
+    return table(("CHECK", "STATUS", "DETAIL"), rows)
+
+
 def _doctor(_: Arguments) -> Reply:
+    from hpp.app.diagnosis import doctor
+
     report = doctor()
-    rows = [(each["check"], each["status"], each["detail"]) for each in report["checks"]]
-    fixes = (f"next: {each['fix']}" for each in report["checks"] if each["fix"])
+    fixes = dict.fromkeys(f"next: {each['fix']}" for each in report["checks"] if each["fix"])
     code = {"ok": 0, "warning": FAILED, "failed": EXIT_CODES["refused"]}[report["status"]]
-    return Reply(report, f"{table(('CHECK', 'STATUS', 'DETAIL'), rows)}\n{lines(*fixes)}", code)
+    return Reply(report, f"{checklist(report['checks'], commands=False)}\n{lines(*fixes)}", code)

@@ -116,7 +116,10 @@ def _lanes(table: Table) -> Lanes:
 
 
 def extended(
-    content: str, target: str, checks: Mapping[str, Check], approvers: Mapping[str, str], setup: str
+    content: str,
+    target: str,
+    checks: Mapping[str, Check],
+    settings: Mapping[str, Mapping[str, object]],
 ) -> str:
     """The file with these settings put in, and its other settings and comments as they were."""
     import tomlkit
@@ -133,8 +136,7 @@ def extended(
         report = {"junit": check.junit} if check.junit else {}
         fields = {"run": shlex.join(check.run), "timeout": int(check.timeout), **report}
         section("checks", nested=True)[name] = fields
-    for name, key in approvers.items():
-        section("approvers")[name] = key
-    if setup:
-        section("lanes")["setup"] = setup
+    for name, values in settings.items():
+        for key, value in values.items():
+            section(name, nested=isinstance(value, dict))[key] = value
     return tomlkit.dumps(document)

@@ -58,7 +58,7 @@ def github(target: str, source: str) -> Piece:
 
 def gitlab(draft: Draft, target: str, source: str) -> Piece:
     text = draft.text(_JOB.path) or ""
-    theirs = slots.cut(text, _JOB, {}) or "" if slots.read(text, _JOB) else text
+    theirs = slots.without(text, _JOB)
     stages = _pipeline(theirs).get("stages") or ["test"]
     stages = [each for each in stages if each not in (".pre", ".post")] or ["test"]
     # A merge request pipeline of this job alone would stand in for the project's own pipeline.

@@ -56,7 +56,7 @@ class Draft:
             self._modes[path] = stat.S_IMODE(status.st_mode)
             with open(full, "rb") as file:
                 return file.read().decode(errors="surrogateescape")
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise documents.bad_file(full, str(error.strerror)) from error

@@ -28,8 +28,7 @@ _SANDBOX = "sandbox_workspace_write"
 
 def pieces(draft: Draft, host: str, choices: Choices, modules: Sequence[Module]) -> Iterator[Piece]:
     layout, path = LAYOUTS[host], program.search_path(choices.folders)
-    native = [each.manifest for each in modules if each.manifest.hosts[host] == "native"]
-    duties = {duty for manifest in native for duty in manifest.duties}
+    duties = duties_on(host, modules)
     for event, group in hook_groups(host, duties, f"{path} hpp").items():
         yield Piece(Slot(layout["hooks"], "hook", f"hooks/{event}"), as_json(group))
     if choices.status_line:
@@ -42,6 +41,11 @@ def pieces(draft: Draft, host: str, choices: Choices, modules: Sequence[Module])
         yield Piece(Slot(layout["mcp"], "setting", "mcpServers/hpp"), as_json(server))
     for module in modules:
         yield from _files(layout, module)
+
+
+def duties_on(host: str, modules: Sequence[Module]) -> set[str]:
+    native = [each.manifest for each in modules if each.manifest.hosts[host] == "native"]
+    return {duty for manifest in native for duty in manifest.duties}
 
 
 def hook_groups(host: str, duties: Collection[str], hpp: str) -> dict[str, Any]:
@@ -130,7 +134,8 @@ def _roots(text: str, stores: list[str]) -> Piece:
     )
     for piece in forms:
         with suppress(Refusal):
-            if stores[0] in (writable_roots(codex_settings(slots.put(text, piece, {}))) or ()):
+            trials = (slots.put(each, piece, {}) for each in (text, slots.without(text, _ROOTS)))
+            if all(stores[0] in (writable_roots(codex_settings(each)) or ()) for each in trials):
                 return piece
     why = f"hpp cannot add a writable root unless {_SANDBOX} is a table with a header of its own"
     raise documents.bad_file(_ROOTS.path, why)

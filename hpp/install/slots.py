@@ -71,6 +71,11 @@ def cut(text: str, slot: Slot, undo: Undo) -> str | None:
     return (_cut_block if slot.kind == "block" else _cut_json)(text, slot, undo)
 
 
+def without(text: str, slot: Slot) -> str:
+    """The user's own part of a file."""
+    return text if read(text, slot) is None else cut(text, slot, {}) or ""
+
+
 def _marks(slot: Slot) -> tuple[str, str]:
     form = "<!-- hpp:{} {} -->" if slot.name.endswith(".md") else "# hpp:{} {}"
     return form.format("begin", slot.name), form.format("end", slot.name)
