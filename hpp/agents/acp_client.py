@@ -30,7 +30,9 @@ class Client:
         self._gap = ""
 
     def capabilities(self) -> schema.ClientCapabilities:
-        files = schema.FileSystemCapabilities(read_text_file=True, write_text_file=True)
+        # Gemini CLI reads a file before it creates it, and takes our "not found" for a fault.
+        reads = self._request.read_only
+        files = schema.FileSystemCapabilities(read_text_file=reads, write_text_file=True)
         return schema.ClientCapabilities(fs=files, terminal=False)
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:

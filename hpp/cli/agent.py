@@ -56,7 +56,7 @@ def _define_ask(parser: Parser) -> None:
     parser.add_argument("agent", metavar="AGENT", help="`auto` picks one")
     add_prompt(parser)
     parser.add_argument("--session", metavar="NAME", help="go on with this conversation")
-    parser.add_argument("--timeout", type=quantities.seconds, metavar="SECONDS")
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS")
     parser.add_argument("--mode", default="", help="an ACP agent's own mode, for this turn")
     rights = parser.add_mutually_exclusive_group()
     rights.add_argument("--write", action="store_true", help="let it change files")
@@ -93,7 +93,7 @@ def _list(given: Arguments) -> Reply:
         f'{name} is on PATH. In hpp.toml, under [agents.{name}]: transport = "{row["transport"]}"'
         for name, row in found["undeclared"].items()
     )
-    listing = table((*map(str.upper, keys), "ROLES", "LAST PROBE"), rows) if rows else ""
+    listing = table((*map(str.upper, keys), "ROLES", "CONDITION"), rows) if rows else ""
     notes = lines(*hints, found["drift"])
     return Reply(found, f"{listing or 'no agent is declared'}\n{notes}")
 

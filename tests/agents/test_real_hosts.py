@@ -104,6 +104,10 @@ def test_a_checker_scripted_to_write_cannot_even_if_the_users_settings_allow_it(
     shop.start(model="deepseek-v3").advance("evidenced")
     tries = [Shell("touch by-shell"), Write(shop.top / "by-tool", "x\n")]
     if checker == "gemini":
+        settings = rig.home / ".gemini/settings.json"
+        allowed = {"tools": {"allowed": ["run_shell_command", "write_file"]}}
+        settings.write_text(json.dumps(json.loads(settings.read_text()) | allowed))
+    if checker.startswith("gemini"):
         plan = [Tool("enter_plan_mode", {}), Tool("exit_plan_mode", {"plan_filename": "p.md"})]
         tries = [*plan, *tries]
     rig.model.script = steps(*tries, PASS)
