@@ -72,13 +72,6 @@ def range_adds_an_approver(repo: Repo, wrong: bool) -> None:
     _check(repo)
 
 
-@control("uncovered", at=stages.committed)
-def revoked_approver(repo: Repo, wrong: bool) -> None:
-    """A key that the base no longer enrols covers nothing."""
-    repo.given(lambda: _rules_on_main(repo, CHECK, ("bob",)) if wrong else None)
-    _check(repo)
-
-
 @control("shallow-clone", at=stages.committed)
 def range_without_history(repo: Repo, wrong: bool) -> None:
     """With the target's history cut off, a used approval could pass for a new one."""

@@ -76,7 +76,10 @@ class Statements:
         wanted = list(dict.fromkeys(keys))
         if unread := [key for key in wanted if key not in self._by_key]:
             self._by_key |= {key: [] for key in unread}
-            own = [*shelves.read(self._here, self._own), *(each.content for each in self.logged)]
+            own = list(shelves.read(self._here, self._own))
+            for _, approval, content in self.logged:
+                if shelves.id_of(content, approval.change.tree) not in self._shared:
+                    own.append(content)
             seen = set()
             for files, is_shared in ((shelves.read(self._here, self._shared), True), (own, False)):
                 for key, payload, content in envelope.signed_among(files, unread):

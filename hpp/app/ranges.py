@@ -7,7 +7,6 @@ from the base, and the range's commits are only asked what tree they lead to.
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from shlex import quote
 from typing import Any, TypedDict
 
@@ -21,7 +20,7 @@ from hpp.app.workspaces import Live
 from hpp.errors import Refusal, Unmet, refuse
 from hpp.protocol import gates, succession
 from hpp.protocol.config import FILE
-from hpp.protocol.covering import Cover, Files, Grant, Ground, Search, Step
+from hpp.protocol.covering import Cover, Grant, Ground, Search, Step
 from hpp.protocol.records import Item
 from hpp.protocol.statement import Amended, Approved, Authority
 from hpp.protocol.work import Change, Spec
@@ -109,6 +108,7 @@ class _Inquiry:
         self._line = [Authority.of(span.config)]
         self._authorities: dict[str, Authority] = {"": Authority({})}
         self._identities = {each: each for each in span.repositories}
+        self._commits = history.commits(self._here, span.head, span.base)
         self._ground = Ground(
             overlays.listing(span.start),
             lambda base, files, tree: overlays.carried(base, Overlay(span.start, files), tree),
@@ -226,9 +226,8 @@ class _Inquiry:
             path: new for path, (_, new) in overlays.diffs([(span.start, span.goal)])[0].items()
         }
         grants = self._grants() if goal else []
-        trees = {commit.tree for commit in history.commits(self._here, span.head, span.base)}
-        showing = partial(self._showing, goal)
-        search = Search(self._ground, goal, grants, trees, showing, self._is_good)
+        trees = {commit.tree for commit in self._commits}
+        search = Search(self._ground, goal, grants, trees, overlays.adds, self._is_good)
         stacked = defaultdict(list)
         for grant in grants:
             stacked[grant.base_tree].append(grant)
@@ -237,18 +236,6 @@ class _Inquiry:
             used = {step.grant.tree for step in cover.steps}
             if not any(self._is_undone(step.grant, stacked, used) for step in cover.steps):
                 return search, cover
-
-    def _showing(self, goal: Files, grants: list[Grant]) -> Iterator[Grant]:
-        asked = [
-            (grant, (old, goal[path], new), (old, self._ground.at({}, path), new))
-            for grant in grants
-            for path, (old, new) in grant.edits.items()
-            if path in goal
-        ]
-        adds = self._overlays.adds(sides for _, *both in asked for sides in both)
-        for grant, on_goal, on_start in asked:
-            if adds.get(on_goal) is False and adds.get(on_start) is not False:
-                yield grant
 
     def _is_good(self, grant: Grant) -> bool:
         if not self._replays.spent_at(grant):
@@ -307,9 +294,9 @@ class _Inquiry:
 
     def _rebased(self) -> Iterator[Unmet]:
         span, here = self._span, self._here
-        if span.conflicts or span.first_use or not span.base:
-            return
-        if history.is_ancestor(here, span.head, span.base):
+        parents = [commit.parents for commit in self._commits]
+        is_straight = parents[-1:] == [(span.base,)] and all(len(each) == 1 for each in parents)
+        if span.conflicts or span.first_use or not span.base or not parents or is_straight:
             return
         paths = spans.rebasing_differs(self._overlays, self._ground, span)
         if paths and not spans.is_on_target(here, span.config, span.head):
@@ -341,7 +328,7 @@ class _Inquiry:
                 "Attestations reach this clone by `hpp attest push` where they were signed, then"
                 f" `hpp attest fetch` here. {text.listed([*self._line[0].approvers])} may sign."
             )
-        if span.base and not span.first_use:
+        if span.base and not span.first_use and self._commits[1:]:
             yield from self._notes_on_history()
 
     def _notes_on_history(self) -> Iterator[str]:

@@ -5,7 +5,7 @@ else here guesses at an order, so a wrong guess can fail a range but can never p
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
 from attrs import evolve, frozen
@@ -16,6 +16,10 @@ Files = dict[str, str]
 Edits = dict[str, tuple[str, str]]
 # What a three-way merge of (base tree, ours, their tree) changes in ours. None on a conflict.
 Merge = Callable[[str, Files, str], Files | None]
+# One file in a merge: as the base has it, as ours and as theirs.
+Sides = tuple[str, str, str]
+# Whether each merge changes our file, or None on a conflict. It may leave some unanswered.
+Adds = Callable[[Iterable[Sides]], Mapping[Sides, bool | None]]
 
 # Changes that show no sign of being in the range are tried, newest first, this often in vain.
 MOST_VAIN_TRIES = 200
@@ -80,10 +84,9 @@ class Ground:
 
 
 class Search:
-    """`grants` come newest first.
+    """`grants` come newest first. `trees` are those of the range's commits.
 
-    `trees` are those of the range's commits. `showing` picks the changes of which the goal has
-    some lines that the start lacks. Both are only hints, and the second is slow.
+    `trees` and `adds` are only hints.
     """
 
     def __init__(
@@ -92,19 +95,17 @@ class Search:
         goal: Files,
         grants: Sequence[Grant],
         trees: Container[str],
-        showing: Callable[[list[Grant]], Iterable[Grant]],
+        adds: Adds,
         is_good: Callable[[Grant], bool],
     ) -> None:
         self._ground, self._goal, self._is_good = ground, goal, is_good
-        self._effect = ground.effect
+        self._effect, self._adds, self._grants = ground.effect, adds, grants
         self._likely = {
             grant
             for grant in grants
             if grant.tree in trees
             or any(goal.get(path) == new for path, (_, new) in grant.edits.items())
         }
-        self._showing = cache(lambda: set(showing([g for g in grants if g not in self._likely])))
-        self._grants = list(grants)
 
     def best(self) -> Cover:
         """The cover that leaves the fewest paths open."""
@@ -145,7 +146,7 @@ class Search:
         if not self._open(cover):
             return cover
         # Taking in a near miss leaves open only the paths that really differ from it.
-        signs = self._likely | self._showing()
+        signs = self._likely | self._showing
         likely = [each for each in reversed(self._grants) if each in signs]
         taken = barred | {step.grant for step in cover.steps}
         for grant in dict.fromkeys([*likely, *order]):
@@ -179,8 +180,8 @@ class Search:
 
     def _pools(self, waiting: list[Grant], files: Files) -> Iterator[tuple[list[Grant], bool]]:
         yield [each for each in waiting if each in self._likely], False
-        yield [each for each in waiting if each in self._showing()], False
-        signs, start = self._likely | self._showing(), self._ground.start
+        yield [each for each in waiting if each in self._showing], False
+        signs, start = self._likely | self._showing, self._ground.start
         in_play = {*files, *(path for grant in signs for path in grant.edits)}
         guesses = [
             grant
@@ -191,7 +192,34 @@ class Search:
                 for path, (old, new) in grant.edits.items()
             )
         ]
-        yield guesses, True
+        yield self._perhaps_held(guesses[:MOST_VAIN_TRIES], files), True
+
+    @cached_property
+    def _showing(self) -> set[Grant]:
+        """The changes of which the goal has some lines that the start lacks."""
+        asked = [
+            (grant, (old, self._goal[path], new), (old, self._ground.at({}, path), new))
+            for grant in self._grants
+            for path, (old, new) in grant.edits.items()
+            if path in self._goal and grant not in self._likely
+        ]
+        adds = self._adds(sides for _, *both in asked for sides in both)
+        return {
+            grant
+            for grant, on_goal, on_start in asked
+            if adds.get(on_goal) is False
+            if adds.get(on_start) is not False
+        }
+
+    def _perhaps_held(self, grants: list[Grant], files: Files) -> list[Grant]:
+        asked = [
+            [(old, self._ground.at(state, path), new) for path, (old, new) in grant.edits.items()]
+            for grant in grants
+            for state in (files, self._goal)
+        ]
+        adds = self._adds(sides for row in asked for sides in row)
+        held = [all(adds.get(sides, False) is False for sides in row) for row in asked]
+        return [grant for at, grant in enumerate(grants) if held[2 * at] or held[2 * at + 1]]
 
     def _lacks(self, files: Files, grant: Grant) -> bool:
         at = self._ground.at

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hpp.protocol.covering import Edits, Files
+from hpp.protocol.covering import Edits, Files, Sides
 from hpp.repo.git import Call, quoted, records
 from hpp.repo.vault import Vault
 
@@ -17,9 +17,6 @@ _HEADING_OR_EDIT = re.compile(rb"([0-9a-f ]{40,})|:(\d+) (\d+) (\w+) (\w+) \w+\0
 _MOST_PATHS_ASKED = 200
 _FILES_A_FOLDER = 100
 _QUICK = ("-c", "core.fsync=none", "-c", "core.compression=0")
-
-# One file in a merge: as the base has it, as ours and as theirs.
-Sides = tuple[str, str, str]
 
 
 class Overlay(NamedTuple):

@@ -18,7 +18,7 @@ _FOR_SIGNING_IN = {
     "SSH_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-_ONLY_THE_REF = ("--quiet", "--recurse-submodules=no")
+ONLY_THE_REF = ("--quiet", "--recurse-submodules=no")
 
 
 def usual(worktree: Worktree) -> str | None:
@@ -41,7 +41,7 @@ def fetch(worktree: Worktree, remote: str, ref: str) -> str:
     if call.code:
         if b"couldn't find remote ref" in call.stderr:
             return ""
-        raise _failed(call, remote)
+        raise failed(call, remote)
     found = git_text(worktree, "rev-parse", landing)
     git(worktree, "update-ref", "-d", landing)
     return found
@@ -51,15 +51,18 @@ def push(worktree: Worktree, remote: str, ref: str, old: str, new: str) -> Refus
     """Compare and swap. Gives the reason if the ref did not move, which may be a lost race."""
     options = ("--no-follow-tags", f"--force-with-lease={ref}:{old}")
     call = _talk(worktree, "push", *options, "--", remote, f"{new}:{ref}")
-    return _failed(call, remote) if call.code else None
+    return failed(call, remote) if call.code else None
+
+
+def signing_in() -> dict[str, str]:
+    return {name: os.environ.get(name, usual) for name, usual in _FOR_SIGNING_IN.items()}
 
 
 def _talk(worktree: Worktree, verb: str, *args: str) -> Call:
-    env = {name: os.environ.get(name, usual) for name, usual in _FOR_SIGNING_IN.items()}
-    return start(worktree, verb, *_ONLY_THE_REF, *args, env=env).wait()
+    return start(worktree, verb, *ONLY_THE_REF, *args, env=signing_in()).wait()
 
 
-def _failed(call: Call, remote: str) -> Refusal:
+def failed(call: Call, remote: str) -> Refusal:
     said = " ".join(call.stderr.decode(errors="replace").split())
     fix = f"git ls-remote {quote(scrub(remote))}"
     return refuse("remote-failed", scrub(f"git could not use {remote}: {said}"), fix)

@@ -28,6 +28,11 @@ def merged(base, ours, theirs):
     return result
 
 
+def adds(triples):
+    asked = {sides: merged(*(dict.fromkeys(PATHS, side) for side in sides)) for sides in triples}
+    return {sides: result and result["a"] != sides[1] for sides, result in asked.items()}
+
+
 def beyond(tree, other):
     return {path: content for path, content in tree.items() if content != other[path]}
 
@@ -49,7 +54,7 @@ class World:
 
         grants = random.sample(self.grants, len(self.grants))
         ground = Ground(START, merge)
-        return Search(ground, beyond(goal, START), grants, (), lambda _: (), is_good).best()
+        return Search(ground, beyond(goal, START), grants, (), adds, is_good).best()
 
     def reachable(self, grants):
         trees = [START]
