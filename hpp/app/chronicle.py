@@ -1,5 +1,6 @@
 """Everything about one item, for someone who only looks. It records nothing."""
 
+from itertools import islice
 from typing import Any, TypedDict
 
 from attrs import asdict
@@ -9,7 +10,7 @@ from hpp.app.browsing import Detail, show_work
 from hpp.app.dossier import dossier
 from hpp.app.evidence import Shown, show_evidence
 from hpp.app.journal import list_events
-from hpp.app.progress import ItemStatus, describe, listing, status
+from hpp.app.progress import ItemStatus, describe, listing
 from hpp.app.project import Project
 from hpp.app.turns import answer_of
 from hpp.errors import Refusal
@@ -63,27 +64,26 @@ def item_chronicle(project: Project, item: str) -> Chronicle:
     }
 
 
-def recent_items(project: Project, most: int = 20) -> Recent:
-    """The items that the newest events name, newest first."""
+def recent_items(project: Project, most: int = 20, *, verified: bool = False) -> Recent:
+    """The items that the newest events name, or only the `verified` among them, newest first."""
     events = list_events(project, last=_EVENTS_LOOKED_AT)
     newest = {each["item"]: each for each in events if each["item"]}
-    chosen = sorted(newest.values(), key=lambda each: -each["seq"])[:most]
-    items = brief_items(project, [each["item"] for each in chosen])
+    names = sorted(newest, key=lambda name: -newest[name]["seq"])
+    if verified:
+        with project.log.read() as ledger:
+            names = list(islice((n for n in names if item_named(ledger, n).verified), most))
     return {
         "items": [
-            {**item, "last_event": event["type"], "time": event["time"]}
-            for item, event in zip(items, chosen, strict=True)
+            {**item, "last_event": newest[item["id"]]["type"], "time": newest[item["id"]]["time"]}
+            for item in brief_items(project, names[:most])
         ]
     }
 
 
 def brief_items(project: Project, names: list[str]) -> list[ItemStatus]:
-    started, assessor = {each["id"]: each for each in status(project)["items"]}, Assessor(project)
+    assessor = Assessor(project)
     with project.log.read() as ledger:
-        return [
-            started.get(name) or describe(assessor, ledger, item_named(ledger, name), brief=True)
-            for name in names
-        ]
+        return [describe(assessor, ledger, item_named(ledger, name), brief=True) for name in names]
 
 
 def _change(project: Project, item: Item) -> Change:

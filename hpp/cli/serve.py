@@ -1,5 +1,6 @@
 import argparse
 import os
+import signal
 import sys
 import tempfile
 import threading
@@ -63,6 +64,7 @@ def _serve(given: Arguments) -> Reply:
         dashboard = Dashboard(project, given.port, _results(given))
         address = {"url": dashboard.url, "token": dashboard.token, "link": dashboard.link}
         words = lines(f"dashboard: {dashboard.link}", "The link is its password. Ctrl-C stops it.")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         Reply(address, words).say(given.json, [])
         with suppress(KeyboardInterrupt), _opened(dashboard.link) if given.open else nullcontext():
             dashboard.until_stopped()

@@ -63,6 +63,7 @@ def _marks(item: Mapping[str, Any]) -> list[tuple[str, str]]:
     """What a state leaves unsaid, each with its tone."""
     marks = [
         (item["needs_fix"], "needs fix", "bad"),
+        (any(each["code"] == "check-failed" for each in item["unmet"]), "failing", "bad"),
         (item["stale"], "stale", "warn"),
         (item["interrupted"], "interrupted", "warn"),
         (item["deferred"], "deferred", "warn"),

@@ -19,7 +19,7 @@ _ADDRESS = "127.0.0.1"
 
 
 class Dashboard(uvicorn.Server):
-    """Listens from the moment it is made. Its token is in no file, and dies with the process."""
+    """Listens from the moment it is made. Its token is good for this process alone."""
 
     def __init__(self, project: Project, port: int | None, results: Sequence[str]) -> None:
         self._listener, self._watch = _listen(port), Watch(project)

@@ -42,8 +42,8 @@ class Site:
             cards[item["state"]].append(held.get(item["id"], item))
         cards["planned"] = chronicle.brief_items(project, status["ready"][:_QUIET_CARDS])
         unmerged = [i for i in held.values() if i["state"] == "verified" and not i["merged"]]
-        recent = chronicle.recent_items(project)["items"]
-        closed = {i["id"]: i for i in [*unmerged[::-1], *recent] if i["state"] == "verified"}
+        recent = chronicle.recent_items(project, _QUIET_CARDS, verified=True)["items"]
+        closed = {item["id"]: item for item in [*unmerged[::-1], *recent]}
         cards["verified"] = list(closed.values())[:_QUIET_CARDS]
         return self._page(
             "board",

@@ -107,10 +107,12 @@ async function follow() {
     try {
       if (!mark) byId("name").textContent = (await (await ask("/project")).json()).name ?? "";
       mark = (await (await ask(`/changes?mark=${mark}`)).json()).mark;
+      const began = performance.now();
       await refresh();
       showLine();
+      const rest = Math.max(100, performance.now() - began);
       // A hidden tab holds no connection open: a browser allows a host only six.
-      await pause(document.hidden ? HIDDEN_MS : 100);
+      await pause(document.hidden ? HIDDEN_MS : rest);
     } catch (error) {
       showLine(error);
       mark = "";
