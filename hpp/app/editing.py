@@ -94,7 +94,8 @@ def _objections(
     if item and (strays := scope.outside(item.spec.scope, paths)):
         wider = " ".join(f"--scope {quote(each)}" for each in [*item.spec.scope, *strays[:20]])
         message = f"the scope of {item.id} does not cover {text.listed(strays)}"
-        yield Unmet("out-of-scope", message, f"If it needs that: hpp work edit {item.id} {wider}")
+        fix = f"Keep scratch files in a temp folder. For real work: hpp work edit {item.id} {wider}"
+        yield Unmet("out-of-scope", message, fix)
 
 
 def _strays(item: Item, paths: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """When a session stops, is compacted or ends: the stop gate, checkpoints and the handoff."""
 
 from hpp import text
-from hpp.app import workspaces
+from hpp.app import watching, workspaces
 from hpp.app.assessor import Assessor
 from hpp.app.project import Project
 from hpp.app.visits import Visit
@@ -83,6 +83,8 @@ def save(visit: Visit, last_words: str = "") -> None:
         for standing in _standings(visit, assessor):
             if standing.facts.bytes and standing.facts.bytes.paths:
                 _save(visit, project, assessor, standing, last_words)
+        if "checkpoints" in visit.duties:
+            assessor.witness.remember(watching.saved_question(visit), True)
 
 
 def _save(

@@ -51,6 +51,18 @@ def beat(visit: Visit) -> None:
         heartbeats.beat(visit.here.store, lane)
 
 
+def saved_question(visit: Visit) -> str:
+    return f"checkpointed for {visit.session} {visit.lane}"
+
+
+def is_saved(visit: Visit) -> bool:
+    """Gemini announces a compaction before every request, mostly with nothing changed."""
+    from hpp.app.witness import recall
+
+    assert visit.here
+    return bool(recall(visit.here, saved_question(visit)))
+
+
 def share(visit: Visit) -> None:
     """In a team, start a sync if one is due. No hook waits for the network."""
     from hpp.store import team

@@ -152,7 +152,7 @@ def _stop(visit: Visit, payload: Payload) -> Answer:
 
 
 def _leave(visit: Visit, _: Payload) -> Answer:
-    if "checkpoints" in visit.duties and visit.own_posts():
+    if "checkpoints" in visit.duties and visit.own_posts() and not watching.is_saved(visit):
         from hpp.app import leaving
 
         leaving.save(visit)

@@ -106,7 +106,9 @@ class HandedOff(SideEvent):
     handoff: Handoff
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
-        ledger.put(self.handoff)
+        # Another clone keeps both the words and the tree to itself.
+        if not entry.clone:
+            ledger.put(self.handoff)
 
 
 @frozen

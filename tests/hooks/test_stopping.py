@@ -1,5 +1,7 @@
 """The stop gate, checkpoints and the handoff."""
 
+import time
+
 import pytest
 
 from tests.hooks.session import HOSTS, Session
@@ -91,9 +93,13 @@ def test_a_checkpoint_brings_back_lost_work_and_touches_nothing(shop, host, even
     assert session.send(event) is session.send(event) is None
     assert len(logged(shop, "checkpointed")) == 1
     assert (shop.git("status", "--porcelain", "--branch"), shop.git("rev-parse", "HEAD")) == before
+    time.sleep(0.05)  # Until a file is this old, hpp remembers nothing about it.
+    session.send(event)
+    shop.write("shop/a.py", "a = 2\n")
+    session.send(event)
     (shop.top / "shop/a.py").unlink()
     shop.ok("lane", "restore", "A")
-    assert shop.read("shop/a.py") == "a = 1\n"
+    assert shop.read("shop/a.py") == "a = 2\n"
 
 
 def test_a_turn_that_is_held_is_checkpointed_too(shop):
