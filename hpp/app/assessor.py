@@ -6,21 +6,22 @@ from typing import TypeVar, cast
 
 from attrs import frozen
 
+from hpp.app import liveness
 from hpp.app.project import Project
 from hpp.app.witness import Witness, recall, sign_of
-from hpp.errors import Refusal
+from hpp.errors import Refusal, Unmet
 from hpp.protocol import canonical
 from hpp.protocol.config import FILE, Config
 from hpp.protocol.gates import Bytes, Facts
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
-from hpp.protocol.records import Item, Landmark
+from hpp.protocol.records import Item, Landmark, clone_of
 from hpp.protocol.standing import Standing, standing_of
 from hpp.protocol.work import EMPTY_CHANGE, Change
 from hpp.repo import history, memo, objects, refs
 from hpp.repo.locate import Worktree, branch, is_unfinished, worktree_named
 from hpp.repo.snapshot import Snapshot, snapshot_of
 from hpp.repo.survey import Survey
-from hpp.store import locks
+from hpp.store import team
 
 T = TypeVar("T")
 
@@ -81,7 +82,7 @@ class Assessor:
         return os.path.exists(f"{self.project.here.top}/{FILE}")
 
     def running(self, item: Item) -> bool:
-        held = bool(item.intent) and locks.is_held(self.project.effort_lock(item.id))
+        held = liveness.is_running(self.project, item)
         self.witness.steady &= not held
         return held
 
@@ -99,7 +100,8 @@ class Assessor:
             self.witness.steady = False
             return Facts(item, config, interrupted=interrupted, unreadable=refusal.unmet)
         if not seen:
-            return Facts(item, config, interrupted=interrupted)
+            unshared = _unshared(item) if in_play and clone_of(item.worktree) else ()
+            return Facts(item, config, interrupted=interrupted, unreadable=unshared)
         return Facts(
             item,
             config,
@@ -169,9 +171,10 @@ class Assessor:
         judged = [v.review.change for v in item.verdicts] + [a.change for a in item.approvals]
         judged = list(dict.fromkeys(judged + [viewing.change for viewing in item.viewings]))
         worktree = None if item.pinned else self.worktree(item.worktree)
-        if not worktree and not item.pinned:
+        shared = item.checkpoint if clone_of(item.worktree) else None
+        if not worktree and not item.pinned and not shared:
             return None
-        inputs: list[object] = [config, judged, item.pinned, item.commit]
+        inputs: list[object] = [config, judged, item.pinned, item.commit, shared]
         sign = None
         if worktree:
             targets = self.targets(config.target)
@@ -193,9 +196,14 @@ class Assessor:
         if worktree:
             (tree, rules), base = self.snapshot(worktree), self.base(ledger, item, worktree)
             commit = self.head(worktree)
-        else:
-            assert item.pinned
+        elif item.pinned:
             base, tree, commit, rules = item.pinned.base, item.pinned.tree, item.commit, None
+        else:
+            # The item of another clone is its last shared checkpoint.
+            saved = item.checkpoint
+            assert saved
+            base, tree, rules = saved.base, saved.tree, None
+            commit = saved.head if refs.resolve(here, saved.head, "tree") == tree else ""
         change, entries = history.change_between(here, base, tree)
         if (
             worktree
@@ -233,6 +241,11 @@ def remembered(project: Project, question: str, answer: Callable[[Assessor], T])
     return result
 
 
+def _unshared(item: Item) -> tuple[Unmet, ...]:
+    message = f"{item.id} is being made on another clone, which has shared no checkpoint of it yet"
+    return (Unmet("not-shared", message, "hpp team sync"),)
+
+
 def _says(config: Config, worktree: Worktree, tree: str, on_disk: bool) -> bool:
     """Whether the hpp.toml of these bytes holds exactly the adopted rules."""
     from hpp.app import rules
@@ -245,4 +258,7 @@ def _says(config: Config, worktree: Worktree, tree: str, on_disk: bool) -> bool:
 
 
 def changed_paths(here: Worktree, old_tree: str, new_tree: str) -> list[str]:
+    """None can be named where the old tree stayed on another clone of a team."""
+    if team.member(here.store).remote and not objects.exists(here, old_tree):
+        return []
     return [entry.path for entry in objects.changes(here, old_tree, new_tree)]

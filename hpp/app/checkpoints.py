@@ -13,16 +13,18 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.events import MakerSeen
 from hpp.protocol.gates import restart_command
 from hpp.protocol.ledger import item_named
-from hpp.protocol.records import Item
+from hpp.protocol.records import Item, clone_of
 from hpp.protocol.standing import under_way
 from hpp.repo import checkouts, refs
 from hpp.repo.locate import Worktree
 from hpp.secrets import scrub
+from hpp.store.races import decides
 
 
 class Saved(TypedDict):
     id: str
     checkpoint: str
+    notes: list[str]
     next: str
 
 
@@ -39,6 +41,7 @@ class Restored(TypedDict):
     next: str
 
 
+@decides
 def save_checkpoint(
     project: Project, item: str | None = None, *, lane: str = "", note: str = ""
 ) -> Saved:
@@ -54,7 +57,14 @@ def save_checkpoint(
         if project.sessions and maker not in found.makers:
             writer.add(MakerSeen(), found.id, maker)
         commit = workspaces.save(assessor, writer, found, actor, scrub(note))
-    return {"id": found.id, "checkpoint": commit or "", "next": f"hpp evidence run {found.id}"}
+        saved = item_named(writer.ledger, found.id).checkpoint
+    kept_here = writer.member.remote and not (saved and saved.shared)
+    return {
+        "id": found.id,
+        "checkpoint": commit or "",
+        "notes": [workspaces.unshared_note(found)] if kept_here else [],
+        "next": f"hpp evidence run {found.id}",
+    }
 
 
 def checkpoint(
@@ -100,8 +110,10 @@ def restore(
 
 
 def _with_files(assessor: Assessor, name: str | None) -> tuple[Item, Worktree]:
-    with assessor.project.log.read() as ledger:
+    with assessor.project.log.read(fresh=True) as ledger:
         item = assessor.project.item(ledger, name)
+        if clone_of(item.worktree):
+            assessor.project.worker_on(ledger, item)
     require(under_way(item))
     worktree = None if item.pinned else assessor.worktree(item.worktree)
     if not worktree:

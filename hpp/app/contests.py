@@ -14,6 +14,7 @@ from hpp.protocol.records import Contest, Item
 from hpp.protocol.standing import still_open, unmet_up_to
 from hpp.protocol.work import checked_name
 from hpp.secrets import scrub
+from hpp.store.races import decides
 
 
 class ContestStatus(TypedDict):
@@ -23,6 +24,7 @@ class ContestStatus(TypedDict):
     next: str
 
 
+@decides
 def compete(project: Project, name: str, items: Sequence[str]) -> ContestStatus:
     """Make these items rivals. They may share a scope, and none is verified before one wins."""
     checked_name(name, "a contest's name")
@@ -40,6 +42,7 @@ def compete(project: Project, name: str, items: Sequence[str]) -> ContestStatus:
     }
 
 
+@decides
 def select(
     project: Project, winner: str, *, lane: str = "", model: str | None = None, reason: str = ""
 ) -> ContestStatus:
@@ -68,6 +71,7 @@ def select(
     }
 
 
+@decides
 def withdraw(project: Project, item: str, *, lane: str = "", reason: str = "") -> ContestStatus:
     with project.log.write() as writer:
         contest, running = _contest_of(writer.ledger, item)

@@ -44,7 +44,9 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
     ignored = workspaces.newly_ignored(project, item, own) if own else []
     earlier = item.verdicts or (item_named(ledger, item.replaces).verdicts if item.replaces else ())
     moved_on = earlier and earlier[-1].review.change.digest not in facts.same_change
-    since = _since(worktree, earlier[-1].review.change, change) if with_diff and moved_on else None
+    # In a team, the bytes that were judged may never have left their clone.
+    comparable = with_diff and moved_on and objects.exists(worktree, earlier[-1].review.change.tree)
+    since = _since(worktree, earlier[-1].review.change, change) if comparable else None
     return {
         "id": item.id,
         "title": item.spec.title,

@@ -1,7 +1,7 @@
 """Running the declared checks on an item's bytes, and looking at what they showed."""
 
 import threading
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, TypedDict
 
 from attrs import asdict, evolve
@@ -18,13 +18,14 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config, Measurement
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, evidence_on, item_named
-from hpp.protocol.records import Evidence, Item, Measure
+from hpp.protocol.records import Evidence, Item, Measure, clone_of
 from hpp.protocol.runs import CheckResult
 from hpp.protocol.standing import under_way
 from hpp.protocol.work import Change, Run
 from hpp.repo import objects
 from hpp.repo.locate import Worktree, worktree_named
 from hpp.repo.snapshot import snapshot
+from hpp.store.races import decides
 from hpp.store.writer import Writer
 
 _MOST_TOUCHED = 200
@@ -70,12 +71,12 @@ def run_evidence(
     own = None if found.pinned else assessor.worktree(found.worktree)
     with workspaces.effort(project, found.id):
         objects.keep(own or project.here, now.change.base, now.change.tree)
-        with project.log.write() as writer:
-            _close_interrupted(writer, item_named(writer.ledger, found.id), config)
-            writer.add(events.EffortBegun("evidence", now.change), found.id, actor)
+        unshared = _begin(assessor, facts, actor)
         place = workspaces.holding(project, config, found, now.commit, live, cancel)
         with nullcontext(own) if own else place as worktree:
-            ignore_rules = now.ignore_rules or ""
+            # Another clone has no say in the ignore rules under which the maker's tree was taken.
+            theirs = facts.evidence if clone_of(found.worktree) else None
+            ignore_rules = now.ignore_rules or (theirs.run.ignore_rules if theirs else "")
             run = measure(project, config, worktree, now.change, ignore_rules, live, cancel)
             facts = evolve(facts, evidence=Evidence(found.id, "", run), interrupted=False)
             taken, notes = _required_measures(project, facts, worktree, live, cancel)
@@ -83,8 +84,27 @@ def run_evidence(
     after = item_status(project, found.id, assessor=Assessor(project))
     if unmet:
         after.update({"unmet": listing(unmet), "why": unmet[0].message, "next": unmet[0].fix})
-    notes += filter(None, [rules.drift(config, own.top) if own else None])
+    notes += filter(None, [rules.drift(config, own.top) if own else None, unshared])
     return {**after, "passed": not unmet, "checks": checks_of(run), "notes": notes}
+
+
+@decides
+def _begin(assessor: Assessor, facts: Facts, actor: Actor) -> str | None:
+    """In a team the bytes go to the other clones too. If they cannot, this says why."""
+    assert facts.bytes
+    name = facts.item.id
+    with assessor.project.log.write() as writer:
+        item = item_named(writer.ledger, name)
+        assessor.project.worker_on(writer.ledger, item, actor.lane)
+        _close_interrupted(writer, item, facts.config)
+        writer.add(events.EffortBegun("evidence", facts.bytes.change), name, actor)
+        if not writer.member.remote or not facts.bytes.folder:
+            return None
+        with suppress(Refusal):
+            workspaces.save(assessor, writer, item, actor, "")
+        saved = item_named(writer.ledger, name).checkpoint
+    shared = saved and saved.shared and saved.tree == facts.bytes.change.tree
+    return None if shared else workspaces.unshared_note(item)
 
 
 def _required_measures(
@@ -119,6 +139,7 @@ def _requiring(facts: Facts, *kinds: Measurement) -> Facts:
     return evolve(facts, config=evolve(facts.config, require=requirements))
 
 
+@decides
 def _record(project: Project, facts: Facts, taken: list[Measure], actor: Actor) -> list[Unmet]:
     """Log the run as what the gate makes of it, and return what the gate still needs."""
     assert facts.evidence
@@ -171,8 +192,7 @@ def show_evidence(project: Project, item: str | None = None) -> Shown:
         evidence, current = _latest(Assessor(project), ledger, found)
     checks = checks_of(evidence.run)
     for check in checks:
-        kept = project.log.blobs.get(check["output_blob"]) if check["output_blob"] else b""
-        check["output"] = kept.decode(errors="replace")
+        check["output"] = project.log.blobs.shown(check["output_blob"]).decode(errors="replace")
     tree = evidence.run.change.tree
     return {
         "id": found.id,
@@ -237,7 +257,8 @@ def _latest(assessor: Assessor, ledger: Ledger, item: Item) -> tuple[Evidence, b
 def _close_interrupted(writer: Writer, item: Item, config: Config) -> None:
     """We hold the item's lock, so a run that is still open in the log was killed."""
     require(under_way(item))
-    if item.intent and item.intent.effort == "evidence" and (change := item.intent.change):
+    ours = item.intent if item.intent and not item.intent.clone else None
+    if ours and ours.effort == "evidence" and (change := ours.change):
         results = (
             CheckResult(name, check.run, "interrupted") for name, check in config.checks.items()
         )

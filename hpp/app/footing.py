@@ -46,11 +46,14 @@ def work_of(standings: tuple[Standing, ...]) -> list[Work]:
 
 def uncommitted(needed: list[Work]) -> Iterator[Unmet]:
     for work in needed:
-        if not work.commit:
-            fix = commit_command(work.folder or ".", work.item.spec.title)
-            yield Unmet(
-                "dependency-not-in-base", f"the work of {work.item.id} is not committed", fix
-            )
+        if work.commit:
+            continue
+        message = f"the work of {work.item.id} is not committed"
+        if work.folder:
+            fix = commit_command(work.folder, work.item.spec.title)
+        else:
+            message, fix = f"{message} on its own clone", "hpp team sync"
+        yield Unmet("dependency-not-in-base", message, fix)
 
 
 def has(here: Worktree, base: str, work: Work) -> bool:

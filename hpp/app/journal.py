@@ -1,12 +1,18 @@
 """The log itself: listing, checking, repairing and annotating it."""
 
 import json
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from hpp.app.project import Project
 from hpp.errors import refuse
 from hpp.protocol.ledger import item_named
 from hpp.protocol.manifest import TRANSITIONS
+from hpp.store import team
+from hpp.store.chain import Damage
+from hpp.store.races import decides
+
+if TYPE_CHECKING:
+    from hpp.protocol.events import BytesSetAside
 
 
 class Chain(TypedDict):
@@ -62,8 +68,11 @@ def repair_log(project: Project) -> Repair:
 
     # Damaging the log and repairing it would otherwise be a way to shed a failed review.
     project.require_person("Repairing the log", "hpp event repair")
-    entry = project.log.repair()
-    event = entry.event if entry and isinstance(entry.event, BytesSetAside) else None
+    if team.member(project.here.store).remote:
+        event = _fetch_again(project)
+    else:
+        entry = project.log.repair()
+        event = entry.event if entry and isinstance(entry.event, BytesSetAside) else None
     return {
         "repaired": event is not None,
         "reason": event.reason if event else None,
@@ -73,6 +82,23 @@ def repair_log(project: Project) -> Repair:
     }
 
 
+def _fetch_again(project: Project) -> "BytesSetAside | None":
+    """A team's log is mended from the remote, so nothing is cut while that is out of reach."""
+    kept = None
+    with project.log.shared() as shared:
+        shared.fetch()
+        while True:
+            try:
+                project.log.verify()
+            except Damage as damage:
+                cut = project.log.cut_back(damage.intact, str(damage))
+                kept = kept or cut
+            else:
+                shared.pull(whole=True)
+                return kept
+
+
+@decides
 def append_note(
     project: Project,
     text: str = "",

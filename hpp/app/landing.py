@@ -25,6 +25,7 @@ from hpp.protocol.work import Run
 from hpp.repo import checkouts, history, objects, refs
 from hpp.repo.locate import Worktree
 from hpp.store import locks
+from hpp.store.races import decides
 
 
 class Landed(ItemStatus):
@@ -42,7 +43,7 @@ def merge(project: Project, item: str | None = None, *, live: Live = None) -> La
 
     On any failure the target stays where it is. Merges of one repository wait for each other.
     """
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         name = project.item(ledger, item).id
     run = _merge(project, name, live)
     landed = item_status(project, name)
@@ -55,7 +56,7 @@ def merge_all(project: Project, *, live: Live = None) -> Stack:
     An item that cannot land holds up only its dependants. The lanes of `hpp run` are then closed.
     """
     assessor = Assessor(project)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         started = ledger.scan(Item, STARTED)
         items = [i for i in started if assessor.standing(ledger, i).state == "approved"]
         items = sorted([*items, *ledger.scan(Item, VERIFIED)], key=lambda each: each.started)
@@ -87,9 +88,8 @@ def _merge(project: Project, name: str, live: Live) -> Run | None:
         if not found.merged:
             with workspaces.effort(project, name):
                 commit, run = (commit, None) if commit else _land(project, config, found, live)
-                with project.log.write() as writer:
-                    tree = refs.resolve(project.here, commit, "tree")
-                    writer.add(events.Merged(commit, tree, run), name, project.anonymous())
+                tree = refs.resolve(project.here, commit, "tree")
+                project.log.record(events.Merged(commit, tree, run), name, project.anonymous())
     return run
 
 
@@ -100,6 +100,14 @@ def redo(
 
     `verified` is final, so the mended work passes every gate again under another id.
     """
+    name = _carry_on(project, item, model, lane)
+    with workspaces.effort(project, name):
+        failure = workspaces.set_up(project, name, live)
+    return {**item_status(project, name), "taken_from": None, "setup_failed": failure}
+
+
+@decides
+def _carry_on(project: Project, item: str, model: str | None, lane: str) -> str:
     assessor, here = Assessor(project, trusting=False), project.here
     with project.log.write() as writer:
         ledger = writer.ledger
@@ -118,11 +126,10 @@ def redo(
         writer.add(events.WorkStarted(place, tip, tip, workspaces.branch_for(place)), name, maker)
         saved = objects.commit(here, tree, [tip], f"{item} merged with the target, unresolved")
         refs.protect(here, f"checkpoints/{name}", saved)
-        writer.add(events.Checkpointed(saved, tree, tip), name, maker)
+        shared = bool(writer.member.remote)
+        writer.add(events.Checkpointed(saved, tree, tip, "", shared, tip * shared), name, maker)
         writer.add(events.EffortBegun("setup"), name, Actor())
-    with workspaces.effort(project, name):
-        failure = workspaces.set_up(project, name, live)
-    return {**item_status(project, name), "taken_from": None, "setup_failed": failure}
+    return name
 
 
 def _may_land(assessor: Assessor, ledger: Ledger, item: Item) -> Iterator[Unmet]:
@@ -148,8 +155,7 @@ def _tip(here: Worktree, config: Config) -> str:
 def _land(project: Project, config: Config, item: Item, live: Live) -> tuple[str, Run]:
     here, retry = project.here, f"hpp lane merge {item.id}"
     tip = _tip(here, config)
-    with project.log.write() as writer:
-        writer.add(events.EffortBegun("merge"), item.id, project.anonymous())
+    project.log.record(events.EffortBegun("merge"), item.id, project.anonymous())
     outputs: tuple[str, ...] = ()
     try:
         candidate = _candidate(here, item, tip)
@@ -161,9 +167,8 @@ def _land(project: Project, config: Config, item: Item, live: Live) -> tuple[str
         require(gates.run_passed(run, retry, f"hpp lane redo {item.id}"))
         checkouts.move_branch(here, config.target, tip, candidate, retry)
     except Refusal as refusal:
-        with project.log.write() as writer:
-            failure = events.EffortFailed("merge", str(refusal), outputs, refusal.unmet[0].fix)
-            writer.add(failure, item.id, project.anonymous())
+        failure = events.EffortFailed("merge", str(refusal), outputs, refusal.unmet[0].fix)
+        project.log.record(failure, item.id, project.anonymous())
         raise
     return candidate, run
 

@@ -13,10 +13,11 @@ from hpp.protocol import events
 from hpp.protocol.actors import share_a_session
 from hpp.protocol.gates import commit_command
 from hpp.protocol.ledger import Ledger, config_in
-from hpp.protocol.records import STARTED, VERIFIED, Checkout, Item, Lane
+from hpp.protocol.records import STARTED, VERIFIED, Checkout, Item, Lane, clone_of
 from hpp.repo import checkouts, history, refs
 from hpp.repo.locate import Worktree, branch
-from hpp.store import heartbeats
+from hpp.store import heartbeats, team
+from hpp.store.races import decides
 from hpp.store.writer import Writer
 
 
@@ -47,9 +48,11 @@ def heartbeat(project: Project, lane: str = "") -> LaneName:
         name = lane_of(project, ledger, lane).key
     with project.log.writable():
         heartbeats.beat(project.here.store, name)
+    team.nudge(project.here.store, project.here.top)
     return {"lane": name, "next": "hpp lane board"}
 
 
+@decides
 def release_lane(project: Project, lane: str = "") -> LaneName:
     """End a lease now, so that another lane can take its items over. No state is lowered."""
     with project.log.write() as writer:
@@ -59,6 +62,7 @@ def release_lane(project: Project, lane: str = "") -> LaneName:
     return {"lane": found.key, "next": "hpp lane board"}
 
 
+@decides
 def close_lane(project: Project, lane: str, *, shelve: bool = False) -> Closed:
     """Remove the worktrees and branches that hpp made for a lane whose work has all landed.
 
@@ -68,7 +72,8 @@ def close_lane(project: Project, lane: str, *, shelve: bool = False) -> Closed:
     with project.log.write() as writer:
         ledger = writer.ledger
         found = lane_of(project, ledger, lane)
-        made = [(each, assessor.worktree(each.name)) for each in ledger.scan(Checkout, found.key)]
+        local = (each for each in ledger.scan(Checkout, found.key) if not clone_of(each.name))
+        made = [(each, assessor.worktree(each.name)) for each in local]
         held = _held(ledger, found.key)
         if any(item.group == STARTED for item in held):
             _require_own(project, found, "Closing a lane at work", f"hpp lane close {found.key}")

@@ -3,17 +3,22 @@
 import time
 from datetime import datetime
 
+from attrs import evolve
+
 from hpp.app.project import Project
 from hpp.protocol import leases, scope
+from hpp.protocol.config import Lanes
 from hpp.protocol.ledger import Ledger, config_in
-from hpp.protocol.records import STARTED, Item, Lane
+from hpp.protocol.records import STARTED, Item, Lane, clone_of
 from hpp.store import heartbeats, locks
 
 
 def last_seen(project: Project, lane: Lane) -> float:
     """Every event that a lane writes counts as a heartbeat too."""
-    written = datetime.fromisoformat(lane.seen).timestamp()
-    return max(written, heartbeats.last(project.here.store, lane.key))
+    store, written = project.here.store, datetime.fromisoformat(lane.seen).timestamp()
+    if lane.clone:
+        return heartbeats.heard(store, lane.clone, lane.key) or written
+    return max(written, heartbeats.last(store, lane.key))
 
 
 def of_lane(
@@ -28,6 +33,8 @@ def of_lane(
 def holds(project: Project, ledger: Ledger, item: Item, now: float | None = None) -> bool:
     """Checks that take longer than a lease do not cost a lane its item."""
     lane = ledger.get(Lane, item.holder.lane) if item.holder else None
+    # A lane of the same name on another clone does not keep this one alive.
+    lane = lane and evolve(lane, clone=clone_of(item.worktree) or lane.clone)
     if lane and leases.holds_lease(of_lane(project, ledger, lane, now)):
         return True
     return now is None and at_work(project, item)
@@ -39,12 +46,28 @@ def drive_lock(project: Project, item: str) -> str:
 
 
 def is_driven(project: Project, item: Item) -> bool:
-    return bool(item.holder and item.holder.agent) and locks.is_held(drive_lock(project, item.id))
+    if not item.holder or not item.holder.agent:
+        return False
+    clone = clone_of(item.worktree)
+    return _heard_lately(project, clone) if clone else locks.is_held(drive_lock(project, item.id))
+
+
+def is_running(project: Project, item: Item) -> bool:
+    """Whether the set-up, the checks or the merge that was begun is still going on."""
+    if item.intent and item.intent.clone:
+        return not item.intent.failure and _heard_lately(project, item.intent.clone)
+    return bool(item.intent) and locks.is_held(project.effort_lock(item.id))
+
+
+def _heard_lately(project: Project, clone: str) -> bool:
+    """Another machine's locks cannot be seen, so this is a guess, and decides no lease."""
+    return time.time() - heartbeats.heard(project.here.store, clone) < Lanes().suspect_after
 
 
 def at_work(project: Project, item: Item) -> bool:
-    running = bool(item.intent) and locks.is_held(project.effort_lock(item.id))
-    return running or is_driven(project, item)
+    """Whether a process on this machine is working on it."""
+    running = item.intent and not item.intent.clone and is_running(project, item)
+    return bool(running) or (not clone_of(item.worktree) and is_driven(project, item))
 
 
 def in_the_way(project: Project, ledger: Ledger, item: Item) -> tuple[Item, ...]:

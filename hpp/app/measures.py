@@ -14,12 +14,13 @@ from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Measure
 from hpp.protocol.standing import under_way
+from hpp.store.races import decides
 
 
 def subject(assessor: Assessor, item: str | None, lane: str) -> tuple[Facts, Actor]:
     """An item that has bytes and checks to run on them, and who is asking."""
     project = assessor.project
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         found = project.item(ledger, item)
         require(under_way(found))
         actor = project.worker_on(ledger, found, lane)
@@ -38,6 +39,7 @@ def measure_of(
     return Measure(kind, facts.bytes.change.tree, under, report["held"], report["summary"], blob)
 
 
+@decides
 def record(project: Project, item: str, measure: Measure, actor: Actor) -> None:
     with project.log.write() as writer:
         require(under_way(item_named(writer.ledger, item)))

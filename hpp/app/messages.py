@@ -11,6 +11,7 @@ from hpp.protocol.events import MessageSent, MessagesRead
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Checkout, Message
 from hpp.secrets import scrub
+from hpp.store.races import decides
 
 
 class Sent(TypedDict):
@@ -23,6 +24,7 @@ class Inbox(TypedDict):
     messages: list[dict[str, Any]]
 
 
+@decides
 def send(project: Project, to: str, text: str, *, lane: str = "", item: str | None = None) -> Sent:
     if not text.strip() or not to:
         raise refuse(
@@ -41,10 +43,9 @@ def send(project: Project, to: str, text: str, *, lane: str = "", item: str | No
 
 def inbox(project: Project, lane: str = "", *, every: bool = False, peek: bool = False) -> Inbox:
     """The unread messages, or `every` one. Unless this is a `peek`, they are then read."""
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         found = lane_of(project, ledger, lane)
         messages = list(ledger.scan(Message, found.key, after=0 if every else found.read_up_to))
     if not peek and messages and messages[-1].seq > found.read_up_to:
-        with project.log.write() as writer:
-            writer.add(MessagesRead(messages[-1].seq), actor=project.caller(found.key))
+        project.log.record(MessagesRead(messages[-1].seq), actor=project.caller(found.key))
     return {"lane": found.key, "messages": [asdict(message) for message in messages]}

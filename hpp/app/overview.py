@@ -84,7 +84,7 @@ def board(project: Project, *, now: float | None = None) -> Board:
 def queue(project: Project, *, lane: str = "", model: str | None = None) -> Queue:
     """The items that wait for a verdict and that this lane may check."""
     assessor = Assessor(project)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         checker = declared_checker(project, ledger, lane, model)
         started = [assessor.standing(ledger, item) for item in ledger.scan(Item, STARTED)]
         rows = [_row(assessor, ledger, item) for item in _reviewable(checker, started)]

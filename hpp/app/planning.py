@@ -17,6 +17,7 @@ from hpp.protocol.records import Item
 from hpp.protocol.standing import still_open
 from hpp.protocol.work import Criterion, Spec, spec_of
 from hpp.secrets import scrub
+from hpp.store.races import decides
 
 
 class Planned(TypedDict):
@@ -47,6 +48,7 @@ class Waves(TypedDict):
     tier_counts: dict[str, int]
 
 
+@decides
 def add_work(
     project: Project,
     item: str,
@@ -66,6 +68,7 @@ def add_work(
     return _planned(project, spec)
 
 
+@decides
 def edit_work(
     project: Project,
     item: str,
@@ -96,6 +99,7 @@ def edit_work(
     return _planned(project, spec)
 
 
+@decides
 def cancel_work(project: Project, item: str, reason: str = "") -> Planned:
     """The item leaves the board. Its files and commits stay where they are."""
     with writing(project) as writer:
@@ -107,7 +111,11 @@ def cancel_work(project: Project, item: str, reason: str = "") -> Planned:
 
 def import_work(project: Project, path: str) -> Imported:
     """All or nothing, and safe to repeat. Items that the file does not name are left alone."""
-    specs = {spec.id: _scrubbed(spec) for spec in spec_file.load(path)}
+    return _import(project, {spec.id: _scrubbed(spec) for spec in spec_file.load(path)})
+
+
+@decides
+def _import(project: Project, specs: dict[str, Spec]) -> Imported:
     result: Imported = {
         "items": list(specs),
         "added": [],

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from hpp import text
 from hpp.errors import Unmet, refuse, require
@@ -15,7 +15,15 @@ from hpp.protocol.records import STARTED, VERIFIED, Checkout, Item
 from hpp.protocol.statement import Envelope
 from hpp.protocol.work import checked_name
 from hpp.repo.locate import locate
+from hpp.store import team
 from hpp.store.log import Log
+
+if TYPE_CHECKING:
+    from threading import Event
+
+    from hpp.repo.team_ref import TeamRef
+
+_LONGEST_NAP = 30
 
 
 def _unseal(envelope: Envelope, approvers: dict[str, str]) -> tuple[str, bytes]:
@@ -39,7 +47,8 @@ class Project:
         self.here = locate(os.fspath(path))
         self.environment = os.environ if environment is None else environment
         self.sessions = sessions_in(self.environment)
-        self.log = Log(self.here.store, _unseal)
+        self.log = Log(self.here.store, _unseal, self._reach if waits else None)
+        self._closed: Event | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -49,6 +58,24 @@ class Project:
 
     def close(self) -> None:
         self.log.close()
+        if self._closed:
+            self._closed.set()
+        self._closed = None
+
+    def _reach(self, remote: str) -> "TeamRef":
+        """From now until it closes, it also keeps syncs going: a check may outlast a lease."""
+        from threading import Event, Thread
+
+        from hpp.repo.team_ref import TeamRef
+
+        def keep(closed: Event, wait: float = 1) -> None:
+            while not closed.wait(wait):
+                wait = min(team.nudge(self.here.store, self.here.top), _LONGEST_NAP)
+
+        if not self._closed:
+            self._closed = Event()
+            Thread(target=keep, args=[self._closed], daemon=True).start()
+        return TeamRef(self.here, remote)
 
     def lock_path(self, name: str) -> str:
         return f"{self.here.store}/locks/{name}"
@@ -91,7 +118,7 @@ class Project:
         checkout = ledger.get(Checkout, self.here.name)
         local = checkout.lane if checkout and checkout.item == item.id else ""
         actor = self.caller(self.lane_named(lane) or local)
-        require(still_holds(item, actor))
+        require(still_holds(item, actor, had_it_here=bool(local)))
         return actor
 
     def not_a_rival(self, ledger: Ledger, item: Item, lane: str = "") -> Iterator[Unmet]:

@@ -18,6 +18,7 @@ from hpp.protocol.standing import under_way, unmet_up_to
 from hpp.protocol.work import Finding, Review
 from hpp.repo import objects
 from hpp.secrets import scrub
+from hpp.store.races import decides
 from hpp.store.writer import Writer
 
 
@@ -32,12 +33,13 @@ class Judged(ItemStatus):
     verdict: str
 
 
+@decides
 def show_review(
     project: Project, item: str | None = None, *, lane: str = "", model: str | None = None
 ) -> Shown:
     """Anyone may look. For a lane that may check, the bytes are noted: it can judge only those."""
     assessor = Assessor(project)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         facts = _facts(assessor, ledger, item)
         checker = checker_named(project, ledger, lane, model)
         shown = dossier(assessor, ledger, facts, with_diff=True)
@@ -62,6 +64,7 @@ def show_review(
     return {**shown, "checker": name, "unmet": listing(unmet), "next": command}
 
 
+@decides
 def review(
     project: Project,
     item: str | None,
@@ -119,6 +122,7 @@ def _passes(verdict: str, findings: Sequence[Finding]) -> bool:
     return verdict == "pass" and not any(each.severity == "high" for each in findings)
 
 
+@decides
 def withdraw_review(
     project: Project, item: str | None, *, lane: str = "", model: str | None = None, note: str = ""
 ) -> Judged:
@@ -136,6 +140,7 @@ def withdraw_review(
     return judged(assessor, name, "withdrawn")
 
 
+@decides
 def defer_review(project: Project, item: str | None, *, lane: str = "", note: str = "") -> Judged:
     """Record that no checker could be reached. It is never a pass."""
     assessor = Assessor(project)
@@ -175,7 +180,7 @@ def _facts(assessor: Assessor, ledger: Ledger, item: str | None) -> Facts:
 def _kept(assessor: Assessor, item: str | None) -> str:
     """Look at the item and keep its blobs, both before the lock. Returns its id."""
     project = assessor.project
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         facts = _facts(assessor, ledger, item)
     assert facts.bytes
     worktree = assessor.worktree(facts.item.worktree) or project.here

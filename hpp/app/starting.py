@@ -1,7 +1,7 @@
 """Claiming an item for a lane, in this worktree or in a new one."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from threading import Event
 
 from attrs import evolve, frozen
@@ -20,10 +20,12 @@ from hpp.protocol.canonical import digest
 from hpp.protocol.claims import Claim, scope_gate
 from hpp.protocol.gates import restart_command
 from hpp.protocol.ledger import Ledger, config_in, item_named, rivals_of, unverified_below
-from hpp.protocol.records import STARTED, Checkout, Item
+from hpp.protocol.records import STARTED, Checkout, Item, clone_of
 from hpp.protocol.standing import Standing, still_open
 from hpp.protocol.work import EMPTY_CHANGE, LONGEST_NAME
 from hpp.repo import history, objects, refs
+from hpp.store import team
+from hpp.store.races import decides
 from hpp.store.writer import Writer
 
 
@@ -93,8 +95,24 @@ def _start(
         # The slow looks at files happen here, outside the lock.
         if current := current_item(ledger, project.here.name):
             assessor.facts(ledger, current)
-        if item is not None:
-            footing.dependencies(assessor, ledger, item_named(ledger, item))
+        if item is not None and (known := ledger.get(Item, item)):
+            footing.dependencies(assessor, ledger, known)
+    found, event, unready = _win(assessor, item, request)
+    with unready or nullcontext():
+        failure = workspaces.set_up(project, found.id, live, cancel) if unready else None
+    return {
+        **item_status(project, found.id, assessor=Assessor(project) if unready else assessor),
+        "taken_from": event.taken_from or None,
+        "setup_failed": failure,
+    }
+
+
+@decides
+def _win(
+    assessor: Assessor, item: str | None, request: _Request
+) -> tuple[Item, events.WorkStarted, ExitStack | None]:
+    """If the worktree is yet to be set up, this also gives the item's lock, which is held."""
+    project = assessor.project
     with ExitStack() as held:
         with writing(project) as writer:
             found, event = _claim_one(assessor, writer, item, request)
@@ -102,12 +120,7 @@ def _start(
             if unready:
                 held.enter_context(workspaces.effort(project, found.id))
                 writer.add(events.EffortBegun("setup"), found.id, project.caller())
-        failure = workspaces.set_up(project, found.id, live, cancel) if unready else None
-    return {
-        **item_status(project, found.id, assessor=Assessor(project) if unready else assessor),
-        "taken_from": event.taken_from or None,
-        "setup_failed": failure,
-    }
+        return found, event, held.pop_all() if unready else None
 
 
 def _claim_one(
@@ -141,7 +154,7 @@ def _claim(assessor: Assessor, writer: Writer, item: Item, request: _Request) ->
     arriving = not place.fresh and place.worktree == project.here.name
     earlier = footing.occupant(assessor, ledger, item) if arriving else None
     held = liveness.in_the_way(project, ledger, item)
-    if request.agent and item.holder and item.holder.agent:
+    if request.agent and item.holder and item.holder.agent and not clone_of(item.worktree):
         # The caller holds the item's drive lock, so the run that had it is over.
         held = tuple(each for each in held if each.id != item.id)
     below = unverified_below(ledger, item) if held else frozenset[str]()
@@ -153,7 +166,8 @@ def _claim(assessor: Assessor, writer: Writer, item: Item, request: _Request) ->
 
     if earlier:
         pin(project, writer, earlier)
-    taken_from = item.holder.lane if item.holder and item.holder.lane != maker.lane else ""
+    moves = item.holder and (item.holder.lane != maker.lane or clone_of(item.worktree))
+    taken_from = item.holder.lane if item.holder and moves else ""
     if item.holder and not item.pinned and (taken_from or place.fresh):
         workspaces.save(assessor, writer, item, project.caller(), f"before {maker.lane} took it up")
     event = events.WorkStarted(
@@ -198,11 +212,15 @@ def _maker(project: Project, ledger: Ledger, item: Item, request: _Request, plac
         there = None if place.fresh else current_item(ledger, place.worktree)
         before = there.holder if there and (there.group == STARTED or place.worktree) else None
         same = before and (family == before.family or "" in (family, before.family))
-        usual = "-".join(filter(None, [family or "maker", place.worktree]))[:LONGEST_NAME].rstrip(
-            "."
-        )
-        lane = before.lane if before and same else usual
+        lane = before.lane if before and same else usual_lane(project, family, place.worktree)
     return lane_for(project, ledger, item.holder, request.model, lane)
+
+
+def usual_lane(project: Project, family: str, worktree: str) -> str:
+    """Unlike that of any other worktree, on this clone or another."""
+    clone = team.member(project.here.store).clone
+    parts = [family or "maker", "" if clone == team.FIRST else clone, worktree]
+    return "-".join(filter(None, parts))[:LONGEST_NAME].rstrip(".")
 
 
 def _place(
@@ -234,7 +252,10 @@ def _place(
 def _place_again(assessor: Assessor, ledger: Ledger, item: Item, request: _Request) -> _Place:
     project = assessor.project
     here, old = project.here, None if item.pinned else assessor.worktree(item.worktree)
-    if item.intent and item.intent.effort == "setup":
+    if clone_of(item.worktree):
+        # Its work arrives as a checkpoint, which would overwrite the files that are here.
+        request = evolve(request, apart=request.apart or not item.pinned)
+    elif item.intent and item.intent.effort == "setup":
         return _Place(item.worktree, item.base, item.head_at_start)
     lane = project.lane_named(request.lane)
     changes_hands = item.holder and lane not in ("", item.holder.lane) and not request.agent
@@ -245,7 +266,8 @@ def _place_again(assessor: Assessor, ledger: Ledger, item: Item, request: _Reque
         head = (
             assessor.head(old) if old else item.commit or workspaces.last_head(here, item, checkout)
         )
-        base = assessor.base(ledger, item, old) if old else (item.pinned or item).base
+        shared = item.checkpoint if item.checkpoint and item.checkpoint.shared else None
+        base = assessor.base(ledger, item, old) if old else (item.pinned or shared or item).base
         return _Place(workspaces.free_name(project, ledger, item), base, head, fresh=True)
     if item.pinned and not history.landing(here, item.pinned, item.commit, assessor.head(here)):
         message = f"this worktree does not have the work of {item.id}"

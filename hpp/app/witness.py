@@ -7,7 +7,7 @@ from hpp.repo import memo, refs
 from hpp.repo.fingerprint import fingerprint_of
 from hpp.repo.locate import Worktree, branch, worktree_named
 from hpp.repo.survey import Survey
-from hpp.store import files
+from hpp.store import files, team
 
 
 def sign_of(survey: Survey) -> str | None:
@@ -21,7 +21,7 @@ class Witness:
 
     def __init__(self, here: Worktree) -> None:
         self.here = here
-        self.log = files.log_stamp(here.store)
+        self.log = _stamp(here)
         self.targets: dict[str, dict[str, str]] = {}
         self.tops: dict[str, str] = {}
         self.signs: dict[str, str | None] = {}
@@ -38,7 +38,7 @@ def recall(here: Worktree, question: str) -> object:
     if not (found := memo.recall(here, _key(here, question))):
         return None
     (log, targets, tops, signs), answer = found
-    if log != files.log_stamp(here.store):
+    if log != _stamp(here):
         return None
     for name, top in tops.items():
         worktree = worktree_named(here, name)
@@ -52,3 +52,7 @@ def recall(here: Worktree, question: str) -> object:
 
 def _key(here: Worktree, question: str) -> str:
     return f"answer {here.top} {question}"
+
+
+def _stamp(here: Worktree) -> str:
+    return f"{files.log_stamp(here.store)} {team.stamp(here.store)}"

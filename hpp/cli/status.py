@@ -6,6 +6,7 @@ from hpp.cli.parsing import Arguments, Parser
 from hpp.cli.replies import Reply, lines, table
 from hpp.errors import Unmet
 from hpp.protocol.manifest import EXIT_CODES, STATES, reaches
+from hpp.store import team
 
 
 def define_status(parser: Parser) -> None:
@@ -31,6 +32,7 @@ def _status(arguments: Arguments) -> Reply:
         else:
             one = item_status(project, arguments.item, assessor=assessor)
             items, reply = [one], Reply(one, _detail(one), witness=assessor.witness)
+        _dated(reply, project)
     wanted = arguments.require
     if below := [each for each in items if wanted and not reaches(each["state"], wanted)]:
         unmet = [
@@ -46,7 +48,18 @@ def _status(arguments: Arguments) -> Reply:
 def _resume(arguments: Arguments) -> Reply:
     with Project() as project:
         assessor = Assessor(project)
-        return Reply(resume(project, arguments.item, assessor=assessor), witness=assessor.witness)
+        found = resume(project, arguments.item, assessor=assessor)
+        return _dated(Reply(found, witness=assessor.witness), project)
+
+
+def _dated(reply: Reply, project: Project) -> Reply:
+    """In a team these commands answer from this clone's copy, and say how old that is."""
+    if as_of := team.as_of(project.here.store):
+        assert isinstance(reply.data, dict)
+        reply.data["as_of"] = as_of
+        words = reply.words if isinstance(reply.words, str) else reply.words()
+        reply.words = f"{team.age_notice(project.here.store)}\n{words}"
+    return reply
 
 
 def _overview(whole: Status) -> str:

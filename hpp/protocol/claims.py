@@ -9,7 +9,7 @@ from hpp.protocol import scope
 from hpp.protocol.actors import Actor, share_a_session
 from hpp.protocol.gates import commit_command
 from hpp.protocol.manifest import reaches
-from hpp.protocol.records import Item
+from hpp.protocol.records import Item, clone_of
 from hpp.protocol.standing import Standing
 
 
@@ -63,10 +63,12 @@ def dependencies_checked(item: Item, dependencies: Iterable[Standing]) -> Iterat
 
 def _clear_of(claim: Claim, other: Item) -> Iterator[Unmet]:
     item = claim.item
-    if not other.holder or other.holder.lane == claim.maker.lane:
+    # Two clones may each have a lane of one name.
+    elsewhere = " on another clone" if clone_of(other.worktree) else ""
+    if not other.holder or (other.holder.lane == claim.maker.lane and not elsewhere):
         return
     if other.id == item.id:
-        message = f"{item.id} is held by the lane {other.holder}"
+        message = f"{item.id} is held by the lane {other.holder}{elsewhere}"
         yield Unmet("item-held", message, "hpp start --next")
     elif reserves(other, claim) and (globs := scope.overlap(item.spec.scope, other.spec.scope)):
         message = f"{globs[0]} meets {globs[1]}, which {other.holder} reserves for {other.id}"
@@ -93,9 +95,13 @@ def distinct_builders(item: str, builder: Actor, rivals: Iterable[Item]) -> Iter
                 yield Unmet("rival-builder", message, "hpp lane board")
 
 
-def still_holds(item: Item, writer: Actor) -> Iterator[Unmet]:
+def still_holds(item: Item, writer: Actor, had_it_here: bool = False) -> Iterator[Unmet]:
     """Refuse the late write of a lane that lost the item."""
     if not item.holder:
+        return
+    if had_it_here and clone_of(item.worktree):
+        message = f"this worktree lost {item.id} to the lane {item.holder} on another clone"
+        yield Unmet("lease-lost", message, "hpp start --next")
         return
     in_holders_session = share_a_session(writer, item.holder)
     for old in item.ousted:

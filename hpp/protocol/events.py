@@ -56,6 +56,8 @@ class Entry:
     event: Event
     # In a team, the clone that wrote it, unless that is this one.
     clone: str = ""
+    # The id under which this clone held it back, if a hook did.
+    held: str = ""
 
     def worktree(self, name: str) -> str:
         """What this clone calls the writer's worktree. No worktree's own name has a colon."""
@@ -229,6 +231,9 @@ class Checkpointed(Event):
     tree: str
     head: str
     note: str = ""
+    # In a team: whether it travels, and the base that other clones take the change from.
+    shared: bool = False
+    base: str = ""
 
 
 @frozen

@@ -26,6 +26,7 @@ from hpp.protocol.records import (
     Message,
     Rules,
     Viewing,
+    clone_of,
     waiting_for,
 )
 from hpp.protocol.statement import Adopted, Approved, Unseal, predicate_in
@@ -65,14 +66,17 @@ def apply(ledger: Ledger, entry: e.Entry, unseal: Unseal) -> None:
 def _after(ledger: Ledger, entry: e.Entry, item: Item, unseal: Unseal) -> Item:
     match entry.event:
         case e.EffortBegun(effort, change):
-            return evolve(item, intent=Intent(effort, entry.time, change))
+            return evolve(item, intent=Intent(effort, entry.time, change, clone=entry.clone))
         case e.EffortFailed(effort, failure, _, fix):
             return evolve(item, intent=Intent(effort, entry.time, failure=failure, fix=fix))
         case e.Merged(commit, tree) if item.verified:
             ledger.put(Landmark(tree, item.id))
             return evolve(item, merged=commit, intent=None)
-        case e.Checkpointed(commit, tree, head):
-            return evolve(item, checkpoint=Checkpoint(commit, tree, head))
+        case e.Checkpointed(commit, tree, head, _, shared, base):
+            # A hook's checkpoint can arrive after another clone has taken the item over.
+            if entry.clone != clone_of(item.worktree) or (entry.clone and not shared):
+                return item
+            return evolve(item, checkpoint=Checkpoint(commit, tree, head, shared, base))
         case _ if item.verified or item.ended:
             raise _impossible(f"{item.id} is closed")
         case e.WorkEdited(spec):
@@ -150,7 +154,7 @@ def _note_lane(ledger: Ledger, entry: e.Entry) -> None:
         return
     known = ledger.get(Lane, entry.actor.lane) or Lane(entry.actor, entry.time)
     actor = entry.actor if entry.actor.family else known.actor
-    ledger.put(Lane(actor, entry.time, read_up_to=known.read_up_to))
+    ledger.put(Lane(actor, entry.time, read_up_to=known.read_up_to, clone=entry.clone))
 
 
 def _adopt(ledger: Ledger, entry: e.Entry, event: e.ConfigAdopted, unseal: Unseal) -> None:
@@ -203,18 +207,21 @@ def _with_maker(makers: tuple[Actor, ...], maker: Actor) -> tuple[Actor, ...]:
 
 
 def _start(ledger: Ledger, entry: e.Entry, item: Item, event: e.WorkStarted) -> Item:
-    earlier = ledger.get(Checkout, event.worktree)
+    worktree = entry.worktree(event.worktree)
+    earlier = ledger.get(Checkout, worktree)
     branch = event.branch or (earlier.branch if earlier else "")
-    ledger.put(Checkout(event.worktree, item.id, entry.actor.lane, branch))
+    ledger.put(Checkout(worktree, item.id, entry.actor.lane, branch))
     if not item.holder:
         item = evolve(item, recorded="active", started=entry.seq, baseline=_rules(ledger).baseline)
+    if entry.clone != clone_of(item.worktree):
+        item = evolve(item, ignored_blob="", intent=None)
     ousted = [*item.ousted, *(each for each in item.makers if each.lane == event.taken_from != "")]
     started = evolve(
         item,
         holder=entry.actor,
         makers=_with_maker(item.makers, entry.actor),
         ousted=tuple(dict.fromkeys(each for each in ousted if each.lane != entry.actor.lane)),
-        worktree=event.worktree,
+        worktree=worktree,
         base=event.base,
         head_at_start=event.head,
         skipped=tuple(dict.fromkeys(item.skipped + event.skipped)),

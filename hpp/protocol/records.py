@@ -60,6 +60,7 @@ class Intent:
     change: Change | None = None
     failure: str = ""
     fix: str = ""
+    clone: str = ""
 
 
 @frozen
@@ -69,6 +70,8 @@ class Checkpoint:
     commit: str
     tree: str
     head: str
+    shared: bool = False
+    base: str = ""
 
 
 @frozen
@@ -239,6 +242,8 @@ class Lane(Record):
     released: bool = False
     closed: bool = False
     read_up_to: int = 0
+    # The other clone of a team on which it last wrote.
+    clone: str = ""
 
     @property
     def key(self) -> str:

@@ -8,7 +8,7 @@ from hpp.errors import Unmet
 from hpp.protocol import gates
 from hpp.protocol.gates import Facts
 from hpp.protocol.manifest import TRANSITIONS, reaches
-from hpp.protocol.records import Item
+from hpp.protocol.records import Item, clone_of
 
 
 @frozen
@@ -27,7 +27,7 @@ class Standing:
     @property
     def stale(self) -> bool:
         item = self.facts.item
-        gone = self.state == "active" and self.facts.bytes is None
+        gone = self.state == "active" and self.facts.bytes is None and not clone_of(item.worktree)
         return not item.ended and (gone or self.state != self.recorded)
 
 

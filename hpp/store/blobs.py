@@ -4,7 +4,9 @@ import os
 
 from hpp.errors import refuse
 from hpp.protocol.canonical import sha256
-from hpp.store import files
+from hpp.store import files, team
+
+_ELSEWHERE = "output and prompts stay on the clone that made them, and {} is not here"
 
 
 class Blobs:
@@ -23,6 +25,8 @@ class Blobs:
 
     def get(self, digest: str) -> bytes:
         content = self._read(digest)
+        if content is None and team.member(self._store).remote:
+            raise refuse("blob-elsewhere", _ELSEWHERE.format(digest), "hpp status")
         if content is None or sha256(content) != digest:
             message = f"the blob {self.path(digest)} is missing or was edited"
             raise refuse("blob-damaged", message, "hpp doctor")
@@ -30,6 +34,8 @@ class Blobs:
 
     def shown(self, digest: str) -> bytes:
         """Output to put before a reader. In a team, only the clone that made it has it."""
+        if digest and not os.path.exists(self.path(digest)) and team.member(self._store).remote:
+            return f"[{_ELSEWHERE.format(digest)}]".encode()
         return self.get(digest) if digest else b""
 
     def _read(self, digest: str) -> bytes | None:

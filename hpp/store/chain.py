@@ -39,7 +39,12 @@ class Damage(Refusal):
 
 def mark(line: bytes) -> bytes:
     """The line as the last of its command."""
-    return line.removesuffix(_UNMARKED) + _MARKED
+    return line if is_marked(line) else line.removesuffix(_UNMARKED) + _MARKED
+
+
+def follows(line: bytes, after: Position) -> bool:
+    linked = _LINK % (after.sha256.encode(), after.seq + 1) in line[-220:]
+    return linked and line.endswith((_MARKED, _UNMARKED)) and line == line.strip(_PADDING)
 
 
 def is_marked(line: bytes) -> bool:
@@ -159,6 +164,12 @@ class Chain:
                 file.truncate(start)
                 raise
         return start + open_ended
+
+    def cut(self, position: Position) -> None:
+        """Only for a team's log, whose events are all on the remote too."""
+        self.set_head(position)
+        with suppress(FileNotFoundError):
+            os.truncate(self.path, position.offset)
 
     def set_head(self, position: Position) -> None:
         """One write of a fixed size. It need not be durable: a log ahead of its head is valid."""

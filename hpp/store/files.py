@@ -60,3 +60,17 @@ def stamp(*paths: str) -> str:
 
 def log_stamp(store: str) -> str:
     return stamp(f"{store}/events.jsonl", f"{store}/head.json")
+
+
+def set_time(path: str, at: float | None = None) -> None:
+    """An empty file keeps one moment, by default this one, as its modification time."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "ab") as file:
+        os.utime(file.fileno(), None if at is None else (at, at))
+
+
+def time_of(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0

@@ -17,7 +17,7 @@ from hpp.store.chain import Position
 MEMORY = ":memory:"
 
 # Raise the number when a record or the fold changes, so that older indexes are rebuilt.
-_FORMAT = f"{__version__}/2"
+_FORMAT = f"{__version__}/3"
 _MOST_CACHED = 20_000
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS reached (format, stamp, seq, sha256, offset);
@@ -49,6 +49,8 @@ class Index:
         self._unwritten: dict[tuple[str, str], Record] = {}
         self._new_lines: list[tuple[int, str, int]] = []
         self.position = Position()
+        # Until the transaction ends, what is put stays in memory, and so blocks no writer.
+        self.provisional = False
 
     def create(self) -> None:
         self._db.execute("PRAGMA journal_mode = WAL")
@@ -74,6 +76,7 @@ class Index:
         self._cached.clear()
 
     def rollback(self) -> None:
+        self.provisional = False
         self._db.rollback()
         self._cached.clear()
         self._unwritten.clear()
@@ -87,24 +90,40 @@ class Index:
     def get(self, kind: type[R], key: str = "") -> R | None:
         address = kind.__name__, _text(key)
         if address not in self._cached:
-            query = "SELECT doc FROM records WHERE kind = ? AND key = ?"
-            row = self._db.execute(query, address).fetchone()
-            self._cached[address] = _decode(row[0], kind) if row else None
+            self._cached[address] = self._stored(kind, key)
         return cast("R | None", self._cached[address])
 
     def put(self, record: Record) -> None:
         address = type(record).__name__, _text(record.key)
         self._cached[address] = self._unwritten[address] = record
-        if len(self._cached) > _MOST_CACHED:
+        if len(self._cached) > _MOST_CACHED and not self.provisional:
             self._flush()
             self._cached.clear()
 
     def scan(self, kind: type[R], group: str | None = None, after: int = -1) -> Iterator[R]:
         rows = self._select("doc", kind, group, f"AND place > {after:d} ORDER BY place, key")
-        return (_decode(doc, kind) for (doc,) in rows)
+        stored = (_decode(doc, kind) for (doc,) in rows)
+        if not (newer := self._newer(kind)):
+            return stored
+        kept = [each for each in stored if each.key not in newer]
+        kept += (r for r in newer.values() if group in (None, r.group) and r.place > after)
+        return iter(sorted(kept, key=lambda each: (each.place, each.key)))
 
     def count(self, kind: type[Record], group: str | None = None) -> int:
-        return int(self._select("count(*)", kind, group).fetchone()[0])
+        total = int(self._select("count(*)", kind, group).fetchone()[0])
+        for key, record in self._newer(kind).items():
+            before = self._stored(kind, key)
+            total += group in (None, record.group)
+            total -= before is not None and group in (None, before.group)
+        return total
+
+    def _newer(self, kind: type[R]) -> dict[str, R]:
+        return {each.key: each for each in self._unwritten.values() if isinstance(each, kind)}
+
+    def _stored(self, kind: type[R], key: str) -> R | None:
+        query = "SELECT doc FROM records WHERE kind = ? AND key = ?"
+        row = self._db.execute(query, (kind.__name__, _text(key))).fetchone()
+        return _decode(row[0], kind) if row else None
 
     def keys_near(self, kind: type[Record], key: str) -> list[str]:
         query = "SELECT key FROM records WHERE kind = ? AND key {} ? ORDER BY key {} LIMIT 500"
@@ -145,7 +164,7 @@ class Index:
         return self._db.execute(f"{query} AND grp = ? {rest}", [kind.__name__, _text(group)])
 
     def _flush(self) -> None:
-        if self._unwritten:
+        if self._unwritten and not self.provisional:
             rows = (
                 (*address, _text(record.group), record.place, _encode(record))
                 for address, record in self._unwritten.items()

@@ -1,6 +1,7 @@
 """An event as one line of the log."""
 
 import json
+import re
 from datetime import datetime
 
 from hpp.protocol import canonical, events
@@ -8,13 +9,22 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.events import Entry, Event
 from hpp.store.blobs import Blobs
 from hpp.store.chain import VERSION, Position
+from hpp.store.team import FIRST
 
 _MOST_DATA_BYTES = (1 << 20) - 4096
 
 
 def encode(
-    after: Position, time: str, actor: Actor, item: str, event: Event, blobs: Blobs
+    after: Position,
+    time: str,
+    actor: Actor,
+    item: str,
+    event: Event,
+    blobs: Blobs,
+    own: str = FIRST,
+    held: str = "",
 ) -> bytes:
+    """`own` is the name of this clone."""
     fields = {
         "v": VERSION,
         "seq": after.seq + 1,
@@ -26,6 +36,10 @@ def encode(
         "prev_sha256": after.sha256,
         "whole": False,
     }
+    if own != FIRST:
+        fields["clone"] = own
+    if held:
+        fields["held"] = held
     line = canonical.encode(fields)
     if len(line) > _MOST_DATA_BYTES:
         fields["blob"] = blobs.put(canonical.encode(fields.pop("data")))
@@ -33,19 +47,28 @@ def encode(
     return line
 
 
-def decode(line: bytes, blobs: Blobs) -> Entry:
+def decode(line: bytes, blobs: Blobs, own: str = FIRST) -> Entry:
     """Raises ValueError for a line that is no event."""
     try:
         fields = json.loads(line)
         data = json.loads(blobs.get(fields["blob"])) if "blob" in fields else fields["data"]
-        if not datetime.fromisoformat(fields["time"]).tzinfo or not isinstance(fields["item"], str):
-            raise ValueError("its time or item is malformed")
+        item, clone, held = fields["item"], fields.get("clone", FIRST), fields.get("held", "")
+        named = {type(item), type(clone), type(held)} == {str} and clone.isalnum()
+        if not named or not datetime.fromisoformat(fields["time"]).tzinfo:
+            raise ValueError("its time, item or clone is malformed")
         return Entry(
             fields["seq"],
             fields["time"],
             canonical.structure(fields["actor"], Actor),
-            fields["item"],
+            item,
             canonical.structure(data, events.type_named(fields["type"])),
+            *(("", held) if clone == own else (clone, "")),
         )
     except (KeyError, TypeError, RecursionError) as error:
         raise ValueError(f"unknown or missing {error}") from error
+
+
+def blob_of(line: bytes) -> str:
+    """The blob that holds the event's data, if one does."""
+    found = None if b'"data":' in line else re.search(rb',"blob":"([0-9a-f]{64})"', line)
+    return found[1].decode() if found else ""

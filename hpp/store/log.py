@@ -3,13 +3,13 @@
 import errno
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from hpp.errors import Refusal, refuse
 from hpp.protocol.canonical import sha256
-from hpp.store import files, index, locks
+from hpp.store import files, held, index, locks, team
 from hpp.store.blobs import Blobs
 from hpp.store.chain import Chain, Damage, Position, is_marked
 from hpp.store.index import Index
@@ -17,8 +17,10 @@ from hpp.store.races import decides
 
 if TYPE_CHECKING:
     from hpp.protocol.actors import Actor
-    from hpp.protocol.events import Entry, Event
+    from hpp.protocol.events import BytesSetAside, Entry, Event
     from hpp.protocol.statement import Unseal
+    from hpp.store.segments import Remote
+    from hpp.store.shared import Shared
     from hpp.store.writer import Writer
 
 _DISK_SAYS_NO = {
@@ -35,8 +37,13 @@ _DISK_SAYS_NO = {
 class Log:
     """For one thread at a time. Any number of these, in any processes, can share a store."""
 
-    def __init__(self, store: str, unseal: "Unseal") -> None:
+    def __init__(
+        self, store: str, unseal: "Unseal", reach: "Callable[[str], Remote] | None" = None
+    ) -> None:
+        """`reach` gives a team's remote by its name. Without it, writes in a team are held back."""
         self.store = store
+        self.team_lock = f"{store}/locks/team"
+        self._reach = reach
         self.blobs = Blobs(store)
         self.chain = Chain(store)
         self._unseal = unseal
@@ -56,22 +63,97 @@ class Log:
 
     @contextmanager
     def read(self, *, fresh: bool = False) -> Iterator[Index]:
-        """The records as of one moment. Writers are not held up meanwhile."""
+        """The records as of one moment. Writers are not held up meanwhile.
+
+        Only with `fresh` is a team's remote asked first. If that fails, the next write says why.
+        """
+        if fresh and self._reach and team.member(self.store).remote:
+            with suppress(Refusal), self.shared() as shared:
+                shared.pull()
+        waiting = held.entries(self.store)
         ledger = self._current() or self._catch_up_to_read()
         with self._using(ledger):
+            if waiting:
+                self._foresee(ledger, waiting)
             yield ledger
 
     @contextmanager
     def write(self) -> Iterator["Writer"]:
-        """Lock, catch up, let the caller decide, then append all that it added or nothing."""
+        """Catch up, let the caller decide, then record all that it added or nothing.
+
+        In a team another clone may write first: the caller must be a function that `decides`.
+        """
+        with self.deciding() as writer:
+            if not writer.member.remote:
+                yield writer
+                writer.append()
+                return
+            if not self._reach:
+                self._foresee(writer.ledger, held.entries(self.store))
+                yield writer
+                held.keep(self.store, (entry for entry, _ in writer.finished()))
+                return
+        with self.shared() as shared, shared.write() as writer:
+            yield writer
+
+    @contextmanager
+    def deciding(self) -> Iterator["Writer"]:
+        """Lock and catch up. What is added is forgotten unless the caller appends it."""
         from hpp.store.writer import Writer
 
         with self.writable(), locks.exclusive(self._lock):
             ledger = self._current() or self._catch_up()
             with self._using(ledger):
-                writer = Writer(ledger, self.chain, self.blobs, self._unseal)
-                yield writer
-                writer.append()
+                yield Writer(ledger, self.chain, self.blobs, self._unseal)
+
+    @contextmanager
+    def shared(self, remote: str = "") -> Iterator["Shared"]:
+        """This clone's turn to talk to its team's remote, or to one that it is about to join."""
+        from hpp.store.shared import Shared
+
+        assert self._reach
+        with self.writable(), locks.exclusive(self.team_lock):
+            member = team.member(self.store)
+            if not (remote or member.remote):
+                raise refuse("no-team", "this clone is in no team", "hpp team --help")
+            if not remote and member.is_copied(self.store):
+                message = "this is a copy of another clone, and would be taken for it by the team"
+                raise refuse("clone-copied", message, "hpp team join")
+            yield Shared(self, self._reach(remote or member.remote))
+
+    def line(self, seq: int) -> bytes:
+        """Empty if the log is shorter."""
+        with self.read() as ledger:
+            found = seq <= ledger.position.seq
+            return next(self.chain.lines_at([ledger.offset_of(seq)])) if found else b""
+
+    def become(self, remote: str, clone: str) -> None:
+        """Which worktrees are this clone's depends on its name, so the index does too."""
+        with self.writable(), locks.exclusive(self._lock):
+            if clone != team.member(self.store).clone:
+                self.drop_index()
+            team.set_member(self.store, remote, clone)
+
+    def cut_back(self, to: Position, reason: str) -> "BytesSetAside":
+        """Shorten a copy of a team's log. An event that said so would part it from the remote's."""
+        from hpp.protocol.events import BytesSetAside
+
+        with self.writable(), locks.exclusive(self._lock):
+            tail = self.chain.tail(to)
+            kept = BytesSetAside(reason, len(tail), self.blobs.put(tail))
+            self.chain.cut(to)
+        return kept
+
+    def _foresee(self, ledger: Index, waiting: list["Entry"]) -> None:
+        """Show the held events as if they came next."""
+        from attrs import evolve
+
+        from hpp.protocol import projection
+
+        ledger.provisional = True
+        for seq, entry in enumerate(waiting, ledger.position.seq + 1):
+            with suppress(Refusal):
+                projection.apply(ledger, evolve(entry, seq=seq), self._unseal)
 
     @decides
     def record(self, event: "Event", item: str = "", actor: "Actor | None" = None) -> "Entry":
@@ -93,7 +175,8 @@ class Log:
     def entry_at(self, offset: int) -> "Entry":
         from hpp.store import lines
 
-        return lines.decode(next(self.chain.lines_at([offset])), self.blobs)
+        line = next(self.chain.lines_at([offset]))
+        return lines.decode(line, self.blobs, team.member(self.store).clone)
 
     def verify(self) -> tuple[Position, int]:
         """Check every link. Returns the end of the log and the size of a torn tail after it."""
@@ -218,12 +301,13 @@ class Log:
         from hpp.store import lines
 
         whole, start = ledger.position, ledger.position.offset
+        own = team.member(self.store).clone
         for offset, line in self.chain.lines(start):
             if offset > end.offset:
                 break
             if line:
                 try:
-                    entry = lines.decode(line, self.blobs)
+                    entry = lines.decode(line, self.blobs, own)
                     projection.apply(ledger, entry, self._unseal)
                 except (ValueError, Refusal) as error:
                     number = self.chain.line_number(offset)

@@ -4,13 +4,14 @@ import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from hpp.errors import Refusal
 from hpp.protocol import canonical, projection
 from hpp.protocol.actors import Actor
 from hpp.protocol.events import BytesSetAside, Entry, Event
 from hpp.protocol.statement import Unseal
-from hpp.store import files, lines
+from hpp.store import files, held, lines, team
 from hpp.store.blobs import Blobs
-from hpp.store.chain import Chain, Position, mark
+from hpp.store.chain import Chain, Position, follows, mark
 from hpp.store.index import Index
 
 
@@ -24,22 +25,40 @@ class Writer:
     def __init__(self, ledger: Index, chain: Chain, blobs: Blobs, unseal: Unseal) -> None:
         self.ledger = ledger
         self.start = ledger.position
+        self.member = team.member(chain.store)
         self._chain, self._blobs, self._unseal = chain, blobs, unseal
         self._time = timestamp()
-        self._lines: list[tuple[str, bytes]] = []
-        self._tail_seen = False
+        self._added: list[tuple[Entry, bytes]] = []
+        # In a team, a torn tail is a part of what the remote has whole.
+        self._tail_seen = bool(self.member.remote)
 
-    def add(self, event: Event, item: str = "", actor: Actor | None = None) -> Entry:
+    def add(
+        self, event: Event, item: str = "", actor: Actor | None = None, hold: str = ""
+    ) -> Entry:
         if not self._tail_seen:
             self.set_tail_aside()
-        actor = actor or Actor()
+        after, actor, own = self.ledger.position, actor or Actor(), self.member.clone
+        line = lines.encode(after, self._time, actor, item, event, self._blobs, own, hold)
+        return self.take(line, Entry(after.seq + 1, self._time, actor, item, event, held=hold))
+
+    def take(self, line: bytes, entry: Entry | None = None) -> Entry:
+        """Add a line as it is. Without its entry it is checked, which may raise ValueError."""
         after = self.ledger.position
-        line = lines.encode(after, self._time, actor, item, event, self._blobs)
-        entry = Entry(after.seq + 1, self._time, actor, item, event)
+        if not entry and not follows(line, after):
+            raise ValueError("the next line does not link to it")
+        entry = entry or lines.decode(line, self._blobs, self.member.clone)
         projection.apply(self.ledger, entry, self._unseal)
-        self._lines.append((item, line))
-        self.ledger.position = Position(entry.seq, canonical.sha256(line), after.offset)
+        self._added.append((entry, line))
+        self.ledger.position = Position(after.seq + 1, canonical.sha256(line), after.offset)
         return entry
+
+    def add_held(self) -> None:
+        """Add what hooks held back. What no longer applies, as its item has closed, is dropped."""
+        for entry in held.entries(self._chain.store):
+            try:
+                self.add(entry.event, entry.item, entry.actor, entry.held)
+            except Refusal:
+                held.forget(self._chain.store, [entry.held])
 
     def set_tail_aside(self, damage: str = "") -> Entry | None:
         """Keep, as a blob, whatever follows the last whole command."""
@@ -50,19 +69,25 @@ class Writer:
         reason = damage or "a write was cut short"
         return self.add(BytesSetAside(reason, len(tail), self._blobs.put(tail)))
 
+    def finished(self) -> list[tuple[Entry, bytes]]:
+        """Each added event with its line, the last marked as the end of the command."""
+        if self._added:
+            entry, last = self._added.pop()
+            self._added.append((entry, mark(last)))
+        return self._added
+
     def append(self) -> None:
         """Make the events durable, then bring the head record and the index up to them."""
-        if not self._lines:
+        if not (added := self.finished()):
             return
-        item, last = self._lines.pop()
-        self._lines.append((item, last := mark(last)))
-        offset = self._chain.append(self.start, (line for _, line in self._lines))
-        end = offset + sum(len(line) + 1 for _, line in self._lines)
-        self.ledger.position = Position(self.ledger.position.seq, canonical.sha256(last), end)
+        offset = self._chain.append(self.start, (line for _, line in added))
+        end = offset + sum(len(line) + 1 for _, line in added)
+        last = canonical.sha256(added[-1][1])
+        self.ledger.position = Position(self.ledger.position.seq, last, end)
         # The events are safe now. If the rest lags, the next command catches up.
         with suppress(OSError, sqlite3.Error):
             self._chain.set_head(self.ledger.position)
-            for seq, (item, line) in enumerate(self._lines, self.start.seq + 1):
-                self.ledger.note_line(seq, item, offset)
+            for entry, line in added:
+                self.ledger.note_line(entry.seq, entry.item, offset)
                 offset += len(line) + 1
             self.ledger.commit(files.log_stamp(self._chain.store))

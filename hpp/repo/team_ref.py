@@ -1,0 +1,103 @@
+"""The ref of a remote that holds a team's log."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
+from threading import Timer
+
+from hpp.errors import Refusal
+from hpp.repo import remotes
+from hpp.repo.git import Call, git, git_text, start
+from hpp.repo.locate import Worktree
+
+REF = "refs/hpp/team"
+_DRAFT = b"refs/hpp/team-draft"
+_MOST_PARENTS = 500
+# Git itself would wait for ever on a remote that has gone silent.
+_PATIENCE, _PATIENCE_FOR_ALL = 120, 3600
+
+
+class TeamRef:
+    """A `segments.Remote`, for whoever holds this clone's team lock."""
+
+    def __init__(self, here: Worktree, name: str) -> None:
+        self._here, self.name = here, name
+
+    def fetch(self, *, whole: bool = False) -> str:
+        # Only we write the local copy of the ref, so a lock on it was left by a killed git.
+        with suppress(FileNotFoundError):
+            os.unlink(f"{self._here.common_dir}/{REF}.lock")
+        options = (
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-gc",
+            "--no-prune",
+            "--no-filter",
+        )
+        call = self._talk(whole, "fetch", *options, "--refmap=", "--", self.name, f"+{REF}:{REF}")
+        if not call.code:
+            return git_text(self._here, "rev-parse", "--verify", REF)
+        if b"couldn't find remote ref" in call.stderr:
+            return ""
+        raise remotes.failed(call, self.name)
+
+    def read(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
+        asked = "".join(f"{commit}:{path}\n" for path in paths).encode()
+        output = git(self._here, "cat-file", "--buffer", "--batch=%(objectsize)", input=asked)
+        found: list[bytes | None] = []
+        offset = 0
+        for _ in paths:
+            body = output.index(b"\n", offset) + 1
+            size = int(header) if (header := output[offset : body - 1]).isdigit() else -1
+            found.append(output[body : body + size] if size >= 0 else None)
+            offset = body + size + 1
+        return found
+
+    def commit(
+        self, parent: str, files: Mapping[str, bytes], needed: Iterable[str], *, whole: bool = False
+    ) -> str:
+        header = b"commit %b\nmark :1\ncommitter hpp <hpp@localhost> %d +0000\ndata 4\nLog\n"
+        script = [b"reset %b\n" % _DRAFT + (b"from %b\n" % parent.encode() if parent else b"")]
+        parents = self._present(needed)
+        for first in range(0, len(parents) or 1, _MOST_PARENTS):
+            script.append(header % (_DRAFT, time.time()))
+            script += [b"merge %b\n" % each for each in parents[first : first + _MOST_PARENTS]]
+        script.append(b"deleteall\n" * whole)
+        for path, content in files.items():
+            script.append(
+                b"M 644 inline %b\ndata %d\n%b\n" % (path.encode(), len(content), content)
+            )
+        # A branch that is reset to nothing is never written, so no ref is locked or left.
+        script.append(b"\nget-mark :1\nreset %b\n" % _DRAFT)
+        return git_text(self._here, "fast-import", "--quiet", input=b"".join(script))
+
+    def push(self, old: str, new: str, *, whole: bool = False) -> tuple[Refusal | None, bool]:
+        # A pre-push hook is written for branches, and often runs a whole test suite.
+        options = ("--no-verify", "--no-follow-tags", f"--force-with-lease={REF}:{old}")
+        call = self._talk(whole, "push", *options, "--", self.name, f"{new}:{REF}")
+        return remotes.failed(call, self.name) if call.code else None, b"rejected]" in call.stderr
+
+    def _present(self, commits: Iterable[str]) -> list[bytes]:
+        """An old log may name commits that `git gc` has taken since."""
+        if not (asked := "".join(f"{each}\n" for each in dict.fromkeys(commits) if each)):
+            return []
+        form = "--batch-check=%(objectname) %(objecttype)"
+        listing = git(self._here, "cat-file", "--buffer", form, input=asked.encode())
+        return [row.split()[0] for row in listing.splitlines() if row.endswith(b" commit")]
+
+    def _talk(self, whole: bool, verb: str, *args: str) -> Call:
+        # Into a file: ssh can outlive git, and would keep a pipe open.
+        with TemporaryFile() as said:
+            files, env = dict.fromkeys((1, 2), said.fileno()), remotes.signing_in()
+            call = start(self._here, verb, *remotes.ONLY_THE_REF, *args, env=env, files=files)
+            limit = Timer(_PATIENCE_FOR_ALL if whole else _PATIENCE, call.stop)
+            limit.start()
+            try:
+                call.wait()
+            finally:
+                limit.cancel()
+            said.seek(0)
+            call.stderr = said.read() or b"it did not answer"
+        return call
