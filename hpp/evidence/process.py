@@ -65,8 +65,9 @@ def run(
             pipes = {pipe.fileno(): sink for pipe, sink in sinks.items() if pipe and sink}
             answer = ""
             if not stop.is_set():
-                with suppress(ConnectionError):
-                    line.sendall(marshal.dumps(order))
+                # Codex's sandbox lets a socket be written to, but refuses send and shutdown.
+                with suppress(ConnectionError), open(line.fileno(), "wb", closefd=False) as orders:
+                    orders.write(marshal.dumps(order))
                 answer = _relay(line, pipes, child.stdin, memoryview(unsent), stop)
                 if not answer:
                     _end_strays(mark, child.pid)
@@ -172,7 +173,7 @@ def _relay(
                 return last
             if stop.is_set():
                 with suppress(OSError):
-                    line.shutdown(socket.SHUT_WR)
+                    os.write(line.fileno(), b".")
 
 
 def _feed(descriptor: int, unsent: memoryview) -> memoryview:
