@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ from hpp.repo.locate import worktree_named, worktrees
 _SECONDS = 20
 # These are judged, and never run.
 _HARMLESS, _HARMFUL = "git status", "git push --force"
+_GATE_LINE = r"(?m)^printf .*? \| (.* attest pre-push \S+) \|\| exit 1$"
 _OFF_SWITCHES = {
     ".claude/settings.json": (("disableAllHooks",), True),
     ".claude/settings.local.json": (("disableAllHooks",), True),
@@ -123,25 +124,60 @@ def _how(answer: _Answer) -> str:
     return f"exit code {answer.code}: {answer.said or answer.out[:300] or 'no output'}"
 
 
+def _require_telling_apart(
+    allowed: _Answer, denied: _Answer, denies: Callable[[_Answer], bool], what: str, fix: str
+) -> None:
+    if denies(allowed):
+        raise refuse("hook-locks-out", f"it denies what is harmless, with {_how(allowed)}", fix)
+    if not denies(denied) or allowed.code != 0:
+        how = _how(allowed if denies(denied) else denied)
+        raise refuse("hook-lets-through", f"it cannot be relied on to deny {what}: {how}", fix)
+
+
+def try_hook(project: Project, host: str, command: str, *, judges: bool, fix: str = "") -> str:
+    """A hook that `judges` no commands must still deny a payload that it cannot read."""
+
+    def payload(line: str) -> str:
+        call = {"tool_name": _name(host, "tools", "shell"), "tool_input": {"command": line}}
+        where = {"session_id": "doctor", "cwd": project.here.top}
+        return json.dumps(
+            {"hook_event_name": _name(host, "events", "before-tool"), **where, **call}
+        )
+
+    allowed = _run(project, command, payload(_HARMLESS))
+    denied = _run(project, command, payload(_HARMFUL) if judges else "not JSON")
+    what = f"`{_HARMFUL}`" if judges else "a broken payload"
+    _require_telling_apart(allowed, denied, partial(_denies, host), what, fix or _again(host))
+    return f"allowed `{_HARMLESS}`, denied {what}"
+
+
+def _name(host: str, kind: str, meaning: str) -> str:
+    return str(next(name for name, means in HOSTS[host][kind].items() if means == meaning))
+
+
+def _denies(host: str, answer: _Answer) -> bool:
+    if answer.code == 2:
+        return bool(answer.said)
+    try:
+        said = json.loads(answer.out) if answer.code == 0 else None
+    except ValueError:
+        return False
+    word = HOSTS[host]["denies_with"]
+    keys = [word] if word == "decision" else ["hookSpecificOutput", word]
+    return bool(setting(said, *keys) == "deny")
+
+
 def _gate(project: Project, config: Config, hook: HookDraft) -> str:
     """Only hpp's own line is run: the rest of the hook is the user's, and may do anything."""
-    found = re.search(
-        r"(?m)^printf .*? \| (.* attest pre-push \S+) \|\| exit 1$", hook.text(HOOK) or ""
-    )
-    if not found or not os.access(f"{hook.top}/{HOOK}", os.X_OK):
-        message = f"{hook.top}/{HOOK} has lost its gate, or is not executable"
-        fix = shlex.join(["chmod", "+x", f"{hook.top}/{HOOK}"]) if found else _again("git")
-        raise refuse("hook-lets-through", message, fix)
-    allowed = _run(project, found[1], "", "origin")
+    path, what = f"{hook.top}/{HOOK}", f"deleting {config.target}"
+    found = re.search(_GATE_LINE, hook.text(HOOK) or "")
+    if not found or not os.access(path, os.X_OK):
+        fix = shlex.join(["chmod", "+x", path]) if found else _again("git")
+        raise refuse("hook-not-wired", f"{path} has lost its gate, or is not executable", fix)
     deletion = f"(delete) {'0' * 40} refs/heads/{config.target} {'1' * 40}\n"
-    if allowed.code != 0:
-        raise refuse(
-            "hook-locks-out", f"it refuses every push, with {_how(allowed)}", _again("git")
-        )
-    if (denied := _run(project, found[1], deletion, "origin")).code == 0:
-        message = f"it lets {config.target} be deleted, with {_how(denied)}"
-        raise refuse("hook-lets-through", message, _again("git"))
-    return f"pre-push allowed an empty push, and refused deleting {config.target}"
+    allowed, denied = (_run(project, found[1], lines, "origin") for lines in ("", deletion))
+    _require_telling_apart(allowed, denied, lambda answer: answer.code != 0, what, _again("git"))
+    return f"allowed an empty push, denied {what}"
 
 
 class _Host:
@@ -150,11 +186,7 @@ class _Host:
         self._path: str = LAYOUTS[host]["hooks"]
         self._audit = config.sections.get("hooks", {}).get("mode") == "audit"
         self._choices = draft.record.hosts.get(host)
-        self._event = next(
-            e for e, means in HOSTS[host]["events"].items() if means == "before-tool"
-        )
-        self._shell = next(tool for tool, kind in HOSTS[host]["tools"].items() if kind == "shell")
-        # What was in the way has to go first, since an install skips what a user has edited.
+        # An install skips what a user has edited, and so would not mend it.
         self._edit = f"${{EDITOR:-vi}} {shlex.quote(f'{draft.top}/{self._path}')}"
 
     def diagnoses(self) -> Iterator[Diagnosis]:
@@ -201,37 +233,21 @@ class _Host:
             is_own = path.startswith(LAYOUTS[host]["folder"])
             if is_own and setting(_settings(self._draft, path), *keys) is off:
                 fix = f"${{EDITOR:-vi}} {shlex.quote(f'{self._draft.top}/{path}')}"
-                raise refuse(
-                    "hook-lets-through", f"{'.'.join(keys)} in {path} turns hooks off", fix
-                )
+                raise refuse("hook-not-wired", f"{'.'.join(keys)} in {path} turns hooks off", fix)
         ours = {
             event: [group for group in groups if set(commands_in(group)) & set(commands)]
             for event, groups in events.items()
         }
         if lost := [event for event in wiring.hook_groups(host, duties, "") if not ours.get(event)]:
             message = f"{self._path} has no hook of hpp's for {', '.join(lost)}"
-            raise refuse("hook-lets-through", message, _again(host))
+            raise refuse("hook-not-wired", message, _again(host))
         found = lint.hooks({"hooks": {e: g for e, g in ours.items() if g}}, host, self._draft.top)
         require(lint.unmet(f"{self._draft.top}/{self._path}", found))
-        matchers = [str(group.get("matcher") or "*") for group in ours.get(self._event, [])]
-        if matchers and not any(m == "*" or re.search(m, self._shell) for m in matchers):
-            message = f"the matcher of {self._event} leaves {self._shell} out"
-            raise refuse("hook-lets-through", message, self._edit)
-
-    def _payload(self, command: str) -> str:
-        call = {"tool_name": self._shell, "tool_input": {"command": command}}
-        where = {"session_id": "doctor", "cwd": self._draft.top}
-        return json.dumps({"hook_event_name": self._event, **where, **call})
-
-    def _denies(self, answer: _Answer) -> bool:
-        if answer.code == 2:
-            return bool(answer.said)
-        try:
-            said = json.loads(answer.out) if answer.code == 0 else None
-        except ValueError:
-            return False
-        word = HOSTS[self._host]["denies_with"]
-        return bool(setting(said, *["hookSpecificOutput"] * (word != "decision"), word) == "deny")
+        event, shell = _name(host, "events", "before-tool"), _name(host, "tools", "shell")
+        matchers = [str(group.get("matcher") or "*") for group in ours.get(event, [])]
+        if matchers and not any(m == "*" or re.search(m, shell) for m in matchers):
+            message = f"the matcher of {event} leaves {shell} out"
+            raise refuse("hook-not-wired", message, self._edit)
 
     def _try(self, command: str, duties: set[str]) -> str:
         is_edited = any(
@@ -239,22 +255,11 @@ class _Host:
             for each in self._draft.record.filled
             if each.kind == "hook" and self._host in each.hosts
         )
-        fix = self._edit if is_edited or not self._choices else _again(self._host)
-        allowed = _run(self._project, command, self._payload(_HARMLESS))
-        if self._denies(allowed):
-            raise refuse("hook-locks-out", f"it denies `{_HARMLESS}`, with {_how(allowed)}", fix)
+        fix = self._edit if is_edited or not self._choices else ""
         has_policy = "policy" in duties if self._choices else "--only" not in command
         judges = has_policy and not self._audit
-        denied = _run(self._project, command, self._payload(_HARMFUL) if judges else "not JSON")
-        what = f"`{_HARMFUL}`" if judges else "a broken payload"
-        if not self._denies(denied):
-            raise refuse("hook-lets-through", f"it lets {what} through, with {_how(denied)}", fix)
-        if allowed.code != 0:
-            raise refuse(
-                "hook-lets-through", f"it fails on `{_HARMLESS}`, with {_how(allowed)}", fix
-            )
-        mode = "; in audit mode it stops no command" if self._audit else ""
-        return f"allowed `{_HARMLESS}`, denied {what}{mode}"
+        seen = try_hook(self._project, self._host, command, judges=judges, fix=fix)
+        return seen + ("; in audit mode it stops no command" if self._audit else "")
 
     def _worktrees(self) -> str:
         every = [each.top for each in worktrees(self._project.here)]
@@ -270,18 +275,7 @@ class _Host:
         """Codex takes a linked worktree's hooks for those of the main checkout."""
         main = worktree_named(self._project.here, "") or self._project.here
         config = codex_trust.user_config(self._project.environment)
-        fix = f"codex -C {shlex.quote(main.top)}"
-        if setting(config, "projects", main.top, "trust_level") != "trusted":
-            message = (
-                "this project and its hooks are untrusted, so Codex skips them: see its /hooks"
-            )
-            raise refuse("hooks-untrusted", message, fix)
-        path, events = f"{main.top}/{self._path}", self._events(self._draft)
-        if skipped := list(codex_trust.skipped(config, path, events)):
-            message = (
-                f"{', '.join(skipped)}: untrusted or changed, so Codex skips them: see its /hooks"
-            )
-            raise refuse("hooks-untrusted", message, fix)
+        codex_trust.require_trust(config, main.top, self._path, self._events(self._draft))
         return "the project and each hook are trusted"
 
     def _store(self) -> str:

@@ -4,8 +4,10 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from shlex import quote
 from typing import Any
 
+from hpp.errors import refuse
 from hpp.formats import documents
 from hpp.install.slots import OUR_HOOK, commands_in
 from hpp.protocol.canonical import sha256
@@ -25,7 +27,18 @@ def setting(value: Any, *keys: str) -> Any:
     return value
 
 
-def skipped(config: dict[str, Any], path: str, events: dict[str, list[Any]]) -> Iterator[str]:
+def require_trust(
+    config: dict[str, Any], top: str, file: str, events: dict[str, list[Any]]
+) -> None:
+    untrusted = list(_skipped(config, f"{top}/{file}", events))
+    if setting(config, "projects", top, "trust_level") != "trusted":
+        untrusted.insert(0, "this project")
+    if untrusted:
+        why = f"{', '.join(untrusted)}: untrusted or changed, so Codex skips them. See its /hooks"
+        raise refuse("hooks-untrusted", why, f"codex -C {quote(top)}")
+
+
+def _skipped(config: dict[str, Any], path: str, events: dict[str, list[Any]]) -> Iterator[str]:
     """The events in the hooks file at `path` whose hook is untrusted, changed since, or off."""
     for event, groups in events.items():
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", event).lower()

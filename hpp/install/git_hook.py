@@ -46,7 +46,7 @@ class HookDraft(Draft):
             message = f"core.hooksPath is {self.top}, which other repositories may share."
             why = f"{message} Have its {HOOK} run `hpp attest pre-push`, or use other hooks here"
             own = quote(f"{self._here.common_dir}/hooks")
-            raise refuse("outside-repository", why, f"git config core.hooksPath {own}")
+            raise refuse("shared-hooks", why, f"git config core.hooksPath {own}")
         gate = filled("git/gate.sh", HPP=f"{program.search_path(folders)} hpp")
         path, aside = f"{self.top}/{HOOK}", f"{self.top}/{_ASIDE}"
         whole = Piece(_WHOLE, filled("git/pre-push.sh", GATE=gate), executable=True)

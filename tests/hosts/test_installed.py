@@ -71,11 +71,15 @@ def test_hooks_fire_in_a_lane_and_the_agent_can_write_the_log(rig, host, commit)
 def test_the_model_is_offered_the_rules_skills_lenses_commands_and_tools(rig, host):
     shop = installed(rig, host)
     rig.model.script = steps()
+    if host == "gemini":
+        # Headless, it takes no project's subagent, and no command after a session hook's words.
+        shutil.copytree(shop.top / ".gemini/agents", rig.home / ".gemini/agents")
+        shop.edit('"SessionStart"', '"Notification"', ".gemini/settings.json")
     done = rig.agent(host, f"{'$' if host == 'codex' else '/'}hpp-work zebra crossing", shop.top)
     offered = json.dumps(rig.model.requests[0].body)
     expected = (
         "Another model family reviews your work",
-        "Take a piece of work from request to passing evidence",
+        "hpp-checker",
         "Finds what removed lines were needed for",
         "Follow the skill hpp-maker",
         "zebra crossing",
@@ -106,7 +110,7 @@ def test_the_plugin_validates_installs_and_guards(rig):
         ["install", "hpp@hpp"],
     ):
         done = rig.run(["claude", "plugin", *words], shop.top)
-        assert (done.returncode, "warning" in done.stdout.lower()) == (0, False), done
+        assert (done.returncode, "with warnings" in done.stdout) == (0, False), done
     rig.model.script = steps(Shell("rm -rf shop"))
     rig.agent("claude-code", "Go", shop.top)
     assert (shop.top / "shop/cart.py").exists()

@@ -68,11 +68,11 @@ def test_it_runs_each_hosts_hook_and_records_nothing(shop):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        (" hpp hook", " /gone/hpp hook", "lets `git push --force` through, with exit code 127"),
-        (" hpp hook", " python /gone/hpp.py hook", "denies `git status`"),
-        (" hpp hook", " true hpp hook", "lets `git push --force` through"),
-        ("hook claude-code", "hook gemini", "lets `git push --force` through"),
-        ("hook claude-code", "hook claude-code --only brief", "lets `git push --force` through"),
+        (" hpp hook", " /gone/hpp hook", "deny `git push --force`: exit code 127"),
+        (" hpp hook", " python /gone/hpp.py hook", "denies what is harmless"),
+        (" hpp hook", " true hpp hook", "to deny `git push --force`"),
+        ("hook claude-code", "hook gemini", "to deny `git push --force`"),
+        ("hook claude-code", "hook claude-code --only brief", "to deny `git push --force`"),
         ('"Bash|', '"', "leaves Bash out"),
         ('"Stop"', '"Halt"', "no hook of hpp's for Stop"),
         ('{\n  "hooks"', '{"disableAllHooks": true, "hooks"', "turns hooks off"),

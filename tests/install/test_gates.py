@@ -70,7 +70,7 @@ def test_doctor_tries_the_gate_and_not_the_users_hook(shop):
 
 def test_hooks_go_where_git_looks_unless_that_is_shared(shop, home):
     shop.git("config", "core.hooksPath", str(home / "hooks"))
-    assert shop.refused("install", "--host", "git", "--apply") == ["outside-repository"]
+    assert shop.refused("install", "--host", "git", "--apply") == ["shared-hooks"]
     shop.git("config", "core.hooksPath", ".githooks")
     install(shop, "git")
     assert os.access(shop.top / ".githooks/pre-push", os.X_OK)
