@@ -41,7 +41,7 @@ def review_with_council(
     """Without a quorum of two families, and with no fail, the review is deferred."""
     assessor, loaded = Assessor(project), flow_catalog.load(project, "council-review")
     seats = panel_seats(loaded.flow, panel_of(loaded.flow, panel, ()), {}, 0)
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         facts = assessor.facts(ledger, project.item(ledger, item))
         require(unmet_up_to(facts, "evidenced"))
         sizes = [each.max_context for each in agents_in(facts.config) if "checker" in each.roles]

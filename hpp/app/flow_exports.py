@@ -70,7 +70,7 @@ def _turn_files(project: Project, turns: list[Turn]) -> dict[str, object]:
     for number, turn in enumerate(turns, 1):
         stem = f"turns/{number:03}-" + re.sub(r"[^\w.@-]+", "-", turn.step.partition("#")[0])
         for part, blob in (("prompt", turn.prompt_blob), ("answer", turn.answer_blob)):
-            if blob and (content := project.log.blobs.get(blob)):
+            if content := project.log.blobs.shown(blob):
                 files[f"{stem}.{part}.txt"] = content.decode(errors="replace")
     return files
 

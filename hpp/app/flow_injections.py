@@ -22,6 +22,7 @@ from hpp.protocol.flows import FlowBlocked, FlowClaimed, FlowRun
 from hpp.protocol.replies import Reply, Slot
 from hpp.protocol.turns import Turn, TurnEnded
 from hpp.secrets import scrub
+from hpp.store.races import decides
 
 MOST_BYTES = 5 << 20
 
@@ -79,7 +80,7 @@ def bring(
     check: bool = False,
 ) -> Run:
     """All or none. With `check`, returns where the run would stand, and logs nothing."""
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         name = flow_runs.run_named(ledger, run).id
     with flow_runs.sole_writer(project, name):
         trial = _Trial(project, flow_runs.replayed(project, name))
@@ -96,10 +97,10 @@ def bring(
 
 def block(project: Project, run: str | None, reason: str, lane: str = "") -> Run:
     """Say why the other side cannot go on. With no reason, it can again."""
-    with project.log.write() as writer:
-        found = flow_runs.run_named(writer.ledger, run)
-        claim_of(project, found, lane)
-        writer.add(FlowBlocked(found.id, scrub(reason.strip())), actor=project.caller(lane))
+    with project.log.read() as ledger:
+        found = flow_runs.run_named(ledger, run)
+    claim_of(project, found, lane)
+    project.log.record(FlowBlocked(found.id, scrub(reason.strip())), actor=project.anonymous())
     if flow_runs.is_running(project, found.id):
         return flow_views.flow_status(project, found.id)
     return flow_views.view(project, flow_views.rest(project, found.id))
@@ -146,6 +147,7 @@ class _Trial:
         new = (each for each in self._shared_families() if each not in before)
         require(each._replace(fix="hpp flow inject --help") for each in new)
 
+    @decides
     def log(self, claim: FlowClaimed | None) -> None:
         project, run = self._project, self.replay.run
         ended = [

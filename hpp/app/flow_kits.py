@@ -50,8 +50,7 @@ def make_kit(
             bundle = _bundle_for(replay, folder)
         _furnish(folder, replay, bundle)
         if claim:
-            with project.log.write() as writer:
-                writer.add(claim, actor=project.anonymous())
+            project.log.record(claim, actor=project.anonymous())
     return _kit(folder)
 
 

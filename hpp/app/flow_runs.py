@@ -10,12 +10,13 @@ from hpp import text
 from hpp.app import rules
 from hpp.app.project import Project
 from hpp.app.turns import answer_of
-from hpp.errors import Refusal, refuse
+from hpp.errors import refuse
 from hpp.formats import step_answers
 from hpp.protocol import canonical
 from hpp.protocol.config import Config
 from hpp.protocol.flows import FlowRun
 from hpp.protocol.ledger import Ledger
+from hpp.protocol.records import clone_of
 from hpp.protocol.replies import Transcript
 from hpp.protocol.schedule import Schedule
 from hpp.protocol.steps import Flow
@@ -43,8 +44,11 @@ class Replay(NamedTuple):
 def run_named(ledger: Ledger, name: str | None) -> FlowRun:
     """By its id. A flow's name stands for its newest run, and no name for the newest of all."""
     if name and (run := ledger.get(FlowRun, name)):
+        if clone_of(run.worktree):
+            message = f"{name} ran in another clone, and its prompts and answers stay there"
+            raise refuse("other-clone", message, "hpp flow runs")
         return run
-    runs = list(ledger.scan(FlowRun))
+    runs = [run for run in ledger.scan(FlowRun) if not clone_of(run.worktree)]
     if fitting := [run for run in runs if name in (None, run.name) and not run.archived]:
         return fitting[-1]
     if name is None:
@@ -86,14 +90,8 @@ def stored(project: Project, blob: str) -> Any:
 
 
 def config_of(project: Project) -> Config:
-    """A flow needs no set-up, so a repository with no hpp.toml has the default rules."""
-    try:
-        with project.log.read() as ledger:
-            return rules.in_force(project, ledger)
-    except Refusal as refusal:
-        if refusal.codes != ["not-initialised"] or rules.in_folder(project.here.top):
-            raise
-        return Config()
+    with project.log.read() as ledger:
+        return rules.in_force(project, ledger)
 
 
 def worktree_of(project: Project, run: FlowRun) -> Worktree | None:

@@ -18,6 +18,7 @@ from hpp.protocol.replies import Reply
 from hpp.protocol.schedule import Schedule
 from hpp.protocol.steps import RELEASE
 from hpp.protocol.turns import Turn
+from hpp.store.races import decides
 
 STATE_SCHEMA = "hpp.flow-state/v1"
 
@@ -113,8 +114,7 @@ def rest(project: Project, name: str, *, interrupted: bool = False) -> Replay:
     status = "interrupted" if interrupted and status != "complete" else status
     phase = _phase(schedule, _gates(schedule, replay.transcript.tree))
     seal = result["seal"] if (result := result_of(replay)) else ""
-    with project.log.write() as writer:
-        writer.add(FlowRested(name, status, phase, seal), actor=project.anonymous())
+    project.log.record(FlowRested(name, status, phase, seal), actor=project.anonymous())
     schedule.run = evolve(schedule.run, rested=status, phase=phase, seal=seal)
     return replay
 
@@ -173,6 +173,7 @@ def run_stats(project: Project) -> dict[str, list[dict[str, Any]]]:
     }
 
 
+@decides
 def archive_runs(
     project: Project, runs: Sequence[str] = (), *, keep: int | None = None
 ) -> dict[str, Any]:
@@ -292,7 +293,8 @@ def _next(
         return mendable[0].fix
     if within(result, ("ruling", "answer", "plan")) and not within(result, ("escalate",)):
         return f"hpp deliberate plan {name}"
-    return f"hpp flow status {name} --answers"
+    by_hand = any(each.manual for each in schedule.run.seats)
+    return f"hpp flow export {name}" if by_hand else f"hpp flow status {name} --answers"
 
 
 def _row(project: Project, run: FlowRun) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from typing import Any
 from attrs import evolve, frozen
 
 from hpp import text
-from hpp.app import flow_catalog, flow_runs, flow_views
+from hpp.app import flow_catalog, flow_runs, flow_views, rules
 from hpp.app.flow_catalog import Loaded
 from hpp.app.flow_engine import Asker, Engine, Progress
 from hpp.app.flow_seating import Seating, panel_of, panel_seats
 from hpp.app.flow_views import Run
 from hpp.app.flow_work import Builtins
 from hpp.app.project import Project
-from hpp.app.turns import depth_of, require_depth
+from hpp.app.turns import depth_of, require_depth, require_writer
 from hpp.errors import refuse
 from hpp.evidence.process import cancel_on_signals
 from hpp.formats.flow_file import MOST_ROUNDS
@@ -27,6 +27,7 @@ from hpp.protocol.ledger import Ledger
 from hpp.protocol.steps import Seat
 from hpp.repo.locate import Worktree
 from hpp.repo.snapshot import snapshot
+from hpp.store.races import decides
 
 
 @frozen
@@ -83,7 +84,7 @@ def resume_flow(
     cancel: threading.Event | None = None,
 ) -> Run:
     """Reads the flow's file again. Reuses a turn whose step, inputs and tree are unchanged."""
-    with project.log.read() as ledger:
+    with project.log.read(fresh=True) as ledger:
         old = flow_runs.run_named(ledger, run)
     status = f"hpp flow status {old.id}"
     if old.item:
@@ -115,6 +116,8 @@ def sit(
 ) -> flow_runs.Replay:
     flow, config = sitting.loaded.flow, flow_runs.config_of(project)
     require_depth(config, depth_of(project))
+    if any(step.edits for step in flow.steps):
+        require_writer(project)
     seating = Seating(project, config, flow, sitting.other_than)
     builtins = Builtins(config, sitting.worktree, seating.agents, project.environment)
     run = _prepared(project, sitting, seating, builtins)
@@ -149,18 +152,21 @@ def _prepared(project: Project, sitting: Sitting, seating: Seating, builtins: Bu
     )
 
 
+@decides
 def _begin(project: Project, run: FlowRun, stack: ExitStack) -> str:
     """Take the run's lock, then log the start: a started run with a free lock has been killed."""
-    if run.id:
-        stack.enter_context(flow_runs.sole_writer(project, run.id))
-    with project.log.write() as writer:
-        if now := writer.ledger.get(FlowRun, run.id):
-            run = evolve(run, number=now.number, began=now.began)
-            run = evolve(run, blocked=now.blocked, writer=now.writer)
-        else:
-            run = evolve(run, id=_free_id(writer.ledger, run.name))
-            stack.enter_context(flow_runs.sole_writer(project, run.id))
-        writer.add(FlowStarted(run), actor=project.anonymous())
+    with ExitStack() as lock:
+        if run.id:
+            lock.enter_context(flow_runs.sole_writer(project, run.id))
+        with rules.writing(project) as writer:
+            if now := writer.ledger.get(FlowRun, run.id):
+                run = evolve(run, number=now.number, began=now.began)
+                run = evolve(run, blocked=now.blocked, writer=now.writer)
+            else:
+                run = evolve(run, id=_free_id(writer.ledger, run.name))
+                lock.enter_context(flow_runs.sole_writer(project, run.id))
+            writer.add(FlowStarted(run), actor=project.anonymous())
+        stack.push(lock.pop_all())
     return run.id
 
 

@@ -71,8 +71,8 @@ def verdict_of(text: str) -> dict[str, Any]:
 
 def own_words(slot: Slot, text: str) -> int:
     """How many characters an answer has besides white space and the frame of a bare verdict."""
-    size = len("".join(text.split()))
-    return max(size - _BARE_VERDICT, 0) if slot.step.output == "verdict" else size
+    framed = slot.step.output == "verdict" and '"verdict"' in text
+    return max(len("".join(text.split())) - _BARE_VERDICT * framed, 0)
 
 
 def _schemas(slot: Slot) -> list[dict[str, Any]]:

@@ -80,6 +80,7 @@ class FlowStarted(SideEvent):
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
         run = evolve(self.run, rested="", phase="", seal="", archived=False, sitting=entry.seq)
+        run = evolve(run, worktree=entry.worktree(run.worktree))
         ledger.put(evolve(run, began=run.began or entry.time, number=run.number or entry.seq))
 
 
