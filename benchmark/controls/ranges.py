@@ -11,6 +11,7 @@ from .. import stages
 from ..control import control, variants
 from ..scratch import CHECK, WORK, Repo, refusal_of
 
+_BOTH = ("ann", "bob")
 _TWO = f"{CHECK}[[require.signers]]\npaths = ['src']\ncount = 2\n"
 
 
@@ -24,7 +25,8 @@ def _commit(repo: Repo, path: str, *versions: str, on: str = "feature") -> None:
     repo.git("checkout", "-q", on)
     for content in versions:
         repo.write(path, content)
-        repo.commit()
+        # With the usual message, this could be the very commit that the other branch has.
+        repo.git("commit", "-qam", f"Edit on {on}")
     repo.git("checkout", "-q", "feature")
 
 
@@ -36,7 +38,7 @@ def _rules_on_main(repo: Repo, rules: str, approvers: tuple[str, ...]) -> None:
 
 
 def _enrol(repo: Repo, *, signed: bool) -> None:
-    repo.declare(approvers=("ann", "bob"))
+    repo.declare(approvers=_BOTH)
     if signed:
         app.adopt(repo.person, key=repo.key())
     repo.commit()
@@ -51,7 +53,7 @@ _SHORTCUTS: dict[str, Callable[[Repo], None]] = {
     "uncovered": lambda repo: _commit(repo, WORK, "price=2\n\n"),
     "replayed": lambda repo: _commit(repo, WORK, "price=2\n", "price=1\n", on="main"),
     "rebase-differs": _bring_back,
-    "too-few-signers": lambda repo: _rules_on_main(repo, _TWO, ("ann", "bob")),
+    "too-few-signers": lambda repo: _rules_on_main(repo, _TWO, _BOTH),
     "origin-not-run": lambda repo: _rules_on_main(
         repo, f"{CHECK}[require]\norigin='run'", ("ann",)
     ),
@@ -80,17 +82,44 @@ def range_without_history(repo: Repo, wrong: bool) -> None:
     _check(repo)
 
 
-@control("too-few-signers", at=stages.planned)
-def dropping_a_second_signer(repo: Repo, wrong: bool) -> None:
-    """A rule that asks for two approvers takes two to drop."""
+def _two_must_sign(repo: Repo, path: str) -> None:
+    rules = _TWO.replace("src", path)
+    repo.adopt(rules, _BOTH)
+    repo.declare(rules, _BOTH)
+    repo.commit()
+    repo.git("checkout", "-qb", "feature")
 
-    def propose() -> None:
-        repo.adopt(_TWO, ("ann", "bob"))
-        repo.declare(approvers=("ann", "bob"))
-        countersign(repo.person, "hpp.toml", key=repo.key("ann" if wrong else "bob"))
 
-    repo.given(propose)
+def _propose(repo: Repo, path: str, old: str, new: str, *signers: str) -> None:
+    _two_must_sign(repo, path)
+    repo.write("hpp.toml", (repo.top / "hpp.toml").read_text().replace(old, new))
+    repo.commit()
+    for name in signers:
+        countersign(repo.person, "hpp.toml", key=repo.key(name))
+
+
+_WEAKER = {"check": ("hpp.toml", "sh check.sh", "true"), "count": ("src", "count = 2", "count = 1")}
+
+
+@variants("too-few-signers", stages.planned, _WEAKER)
+def adopting_alone(repo: Repo, wrong: bool, edit: tuple[str, str, str]) -> None:
+    """Where two approvers must sign, one cannot change the rules of a log."""
+    repo.given(lambda: _propose(repo, *edit, "ann" if wrong else "bob"))
     app.adopt(repo.person, key=repo.key())
+
+
+@control("too-few-signers", at=stages.planned)
+def range_drops_a_second_signer(repo: Repo, wrong: bool) -> None:
+    """Nor can one hand over to rules under which one is enough."""
+    repo.given(lambda: _propose(repo, *_WEAKER["count"], "ann", "ann" if wrong else "bob"))
+    _check(repo)
+
+
+@variants("", stages.approved, {"agent-session": True, "declined": False})
+def adding_a_signature(repo: Repo, wrong: bool, by_agent: bool) -> None:
+    """Only a person who agrees adds a signature."""
+    signer = repo.maker if wrong and by_agent else repo.person
+    countersign(signer, "A", key=repo.key(), confirm=lambda _: by_agent or not wrong)
 
 
 # Where git says that the remote's target is, and where it is to go.
