@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from hpp import app
@@ -11,11 +11,13 @@ from hpp.agents.contract import Request
 from hpp.app import checking, consulting, running, tasks, working
 from hpp.app.prompts import review_prompts
 from hpp.app.routing import route
-from hpp.protocol.agents import Agent, Transport
+from hpp.app.turns import Question, take_turn
+from hpp.protocol.agents import Agent, Transport, agent_named
+from hpp.protocol.ledger import config_in
 
 from .. import stages
 from ..control import control, flagged, variants
-from ..scratch import CHECK, CHECKER, MAKER, THIRD, Repo, expect
+from ..scratch import CHECK, CHECKER, MAKER, THIRD, WORK, Repo, expect
 
 _PASS = """echo '{"verdict": "pass", "findings": []}'"""
 # Each agent does what its caller's SCRIPT says.
@@ -150,17 +152,51 @@ def same_dispatch_twice(repo: Repo, wrong: bool) -> None:
     flagged(["duplicate"] * (first["id"] == second["id"]))
 
 
-@stages.stage(staffed)
-def _task_done(repo: Repo) -> None:
-    tasks.dispatch_task(repo.person, "Do it", "gpt")
-    (task,) = working.work_queue(_scripted(repo, "echo done"), "gpt", once=True)["tasks"]
-    expect(task["state"] == "done", "the worker ends the task")
+@control("same-family", at=staffed)
+def writer_is_a_maker(repo: Repo, wrong: bool) -> None:
+    """A family that was given a turn to write in an item's worktree cannot check that item."""
+    consulting.ask_agent(repo.person, "web", "Do it", write=wrong)
+    repo.judge(model="kimi-k2")
 
 
-@control("same-family", at=_task_done)
-def worker_is_a_maker(repo: Repo, wrong: bool) -> None:
-    """A family that had a task to write in an item's worktree cannot check that item."""
-    repo.judge(model=CHECKER if wrong else THIRD)
+def _turn(project: app.Project) -> None:
+    with project.log.read() as ledger:
+        config = config_in(ledger)
+    question = Question("Do it", "maker", "ask", "ask", project.here, bound=False)
+    take_turn(project, config, agent_named(config, "web"), question)
+
+
+_STARTS: dict[str, Callable[[app.Project], object]] = {
+    "turn": _turn,
+    "run": lambda project: running.run(project, "A"),
+}
+_WORKER = {"worker": lambda project: working.work_queue(project, "gpt", once=True)}
+
+
+@variants("too-deep", staffed, _STARTS | _WORKER)
+def nested_start(repo: Repo, wrong: bool, start: Callable[[app.Project], object]) -> None:
+    """Past the depth cap, nothing starts an agent."""
+    start(repo.caller({"HPP_DEPTH": "2" if wrong else "1"}))
+
+
+@variants("read-only-caller", staffed, _STARTS)
+def start_by_a_reader(repo: Repo, wrong: bool, start: Callable[[app.Project], object]) -> None:
+    """A read-only turn starts no agent that writes."""
+    start(repo.caller({"HPP_ROLE": "checker" if wrong else "maker"}))
+
+
+@control("no-evidence", at=staffed)
+def checker_before_evidence(repo: Repo, wrong: bool) -> None:
+    """No checker is started on bytes that the checks have not passed."""
+    repo.write(WORK, "price=3\n" if wrong else "price=2\n")
+    checking.review_with_agent(repo.person, "A", "web")
+
+
+@control("origin-not-run", at=staffed)
+def manual_checker(repo: Repo, wrong: bool) -> None:
+    """A manual agent is not a checker that hpp started."""
+    repo.given(lambda: repo.adopt(CHECK + _AGENTS + '[require]\norigin = "run"\n' * wrong))
+    checking.review_with_agent(repo.person, "A", "web")
 
 
 @control("diff-too-large", at=staffed)

@@ -182,3 +182,15 @@ def test_an_item_named_like_a_folder_is_resumed_by_its_name(tmp_path):
     crew.script(maker="sleep 60")
     crew.shop.ok("work", "add", "shop", "--title", "Tidy up")
     assert (crew.run("shop")[0], crew.last["next"]) == (1, "hpp run shop")
+
+
+def test_an_item_is_driven_by_one_run_at_a_time(crew, tmp_path):
+    crew.script(
+        maker=f"touch {tmp_path}/up; until test -e {tmp_path}/go; do sleep 0.05; done; {MAKE}"
+    )
+    first = crew.shop.spawn("run", crew.spec(a={}))
+    wait_for((tmp_path / "up").exists)
+    assert (crew.run("a")[0], "another `hpp run`" in crew.last["items"][0]["why"]) == (1, True)
+    (tmp_path / "go").touch()
+    first.communicate()
+    assert (first.returncode, crew.calls()) == (0, ["maker-a", "checker"])
