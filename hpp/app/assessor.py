@@ -259,6 +259,6 @@ def _says(config: Config, worktree: Worktree, tree: str, on_disk: bool) -> bool:
 
 def changed_paths(here: Worktree, old_tree: str, new_tree: str) -> list[str]:
     """None can be named where the old tree stayed on another clone of a team."""
-    if team.member(here.store).remote and not objects.exists(here, old_tree):
+    if team.member(here.store).ever_joined and not objects.exists(here, old_tree):
         return []
     return [entry.path for entry in objects.changes(here, old_tree, new_tree)]

@@ -3,8 +3,6 @@
 import time
 from datetime import datetime
 
-from attrs import evolve
-
 from hpp.app.project import Project
 from hpp.protocol import leases, scope
 from hpp.protocol.config import Lanes
@@ -13,29 +11,30 @@ from hpp.protocol.records import STARTED, Item, Lane, clone_of
 from hpp.store import heartbeats, locks
 
 
-def last_seen(project: Project, lane: Lane) -> float:
-    """Every event that a lane writes counts as a heartbeat too."""
-    store, written = project.here.store, datetime.fromisoformat(lane.seen).timestamp()
-    if lane.clone:
-        return heartbeats.heard(store, lane.clone, lane.key) or written
-    return max(written, heartbeats.last(store, lane.key))
+def last_seen(project: Project, lane: Lane, clone: str = "") -> float:
+    """Every event that a lane writes counts as a heartbeat too.
+
+    Given another clone, only what the lane did there counts: its name may be in use here as well.
+    """
+    store, where = project.here.store, clone or lane.clone
+    heard = heartbeats.heard(store, where, lane.key) if where else 0
+    written = heard or datetime.fromisoformat(lane.seen).timestamp()
+    return written if clone else max(written, heartbeats.last(store, lane.key))
 
 
 def of_lane(
-    project: Project, ledger: Ledger, lane: Lane, now: float | None = None
+    project: Project, ledger: Ledger, lane: Lane, now: float | None = None, clone: str = ""
 ) -> leases.Liveness:
     if lane.released:
         return "dead"
     at = time.time() if now is None else now
-    return leases.liveness(last_seen(project, lane), at, config_in(ledger).lanes)
+    return leases.liveness(last_seen(project, lane, clone), at, config_in(ledger).lanes)
 
 
 def holds(project: Project, ledger: Ledger, item: Item, now: float | None = None) -> bool:
     """Checks that take longer than a lease do not cost a lane its item."""
     lane = ledger.get(Lane, item.holder.lane) if item.holder else None
-    # A lane of the same name on another clone does not keep this one alive.
-    lane = lane and evolve(lane, clone=clone_of(item.worktree) or lane.clone)
-    if lane and leases.holds_lease(of_lane(project, ledger, lane, now)):
+    if lane and leases.holds_lease(of_lane(project, ledger, lane, now, clone_of(item.worktree))):
         return True
     return now is None and at_work(project, item)
 

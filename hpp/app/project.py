@@ -48,6 +48,7 @@ class Project:
         self.environment = os.environ if environment is None else environment
         self.sessions = sessions_in(self.environment)
         self.log = Log(self.here.store, _unseal, self._reach if waits else None)
+        self._waits = waits
         self._closed: Event | None = None
 
     def __enter__(self) -> Self:
@@ -58,6 +59,8 @@ class Project:
 
     def close(self) -> None:
         self.log.close()
+        if not self._waits:
+            team.nudge(self.here.store, self.here.top)
         if self._closed:
             self._closed.set()
         self._closed = None

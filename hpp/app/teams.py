@@ -17,7 +17,7 @@ from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import STARTED, Item, Lane, clone_of
 from hpp.repo import remotes
 from hpp.secrets import scrub
-from hpp.store import held, team
+from hpp.store import heartbeats, held, team
 from hpp.store.chain import Position
 from hpp.store.races import decides
 from hpp.store.shared import Shared
@@ -64,7 +64,7 @@ def enable_team(project: Project, remote: str | None = None) -> Team:
         _adopt_first_rules(project)
     with project.log.shared(name) as shared:
         if shared.fetch(whole=True):
-            if not before.home or not shared.has_ours():
+            if not before.ever_joined or not shared.has_ours():
                 message = f"{scrub(name)} has a team's log already"
                 raise refuse("team-exists", message, f"hpp team join {quote(scrub(name))}")
             project.log.become(name, before.clone)
@@ -92,11 +92,12 @@ def join_team(project: Project, remote: str | None = None, *, set_aside: bool = 
             raise refuse("no-team", message, f"hpp team enable {quote(scrub(name))}")
         continues = shared.has_ours()
         with project.log.read() as ledger:
-            worth_keeping = before.home or ledger.count(Item)
+            worth_keeping = before.ever_joined or ledger.count(Item)
         if not continues and worth_keeping and not set_aside:
             message = f"this clone's log has events that the one on {scrub(name)} lacks"
             raise refuse("own-log", message, anyway)
-        known = before.home and not before.is_copied(store) and (continues or before.remote == name)
+        same_team = continues or before.remote == name
+        known = same_team and before.ever_joined and not before.is_copied(store)
         project.log.become(name, before.clone if known else os.urandom(4).hex())
         if not continues:
             kept = project.log.cut_back(Position(), "joined a team")
@@ -195,7 +196,7 @@ def _alive_unseen(project: Project, ledger: Ledger, item: Item, pace: float) -> 
     if not lane or lane.released:
         return None
     written, now = datetime.fromisoformat(lane.seen).timestamp(), time.time()
-    seen = now if liveness.at_work(project, item) else liveness.last_seen(project, lane)
+    seen = now if liveness.at_work(project, item) else heartbeats.last(project.here.store, lane.key)
     return lane if seen - written > pace / 2 and now - seen < pace * _RENEWALS else None
 
 

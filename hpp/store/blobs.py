@@ -25,7 +25,7 @@ class Blobs:
 
     def get(self, digest: str) -> bytes:
         content = self._read(digest)
-        if content is None and team.member(self._store).remote:
+        if content is None and team.member(self._store).ever_joined:
             raise refuse("blob-elsewhere", _ELSEWHERE.format(digest), "hpp status")
         if content is None or sha256(content) != digest:
             message = f"the blob {self.path(digest)} is missing or was edited"
@@ -34,7 +34,11 @@ class Blobs:
 
     def shown(self, digest: str) -> bytes:
         """Output to put before a reader. In a team, only the clone that made it has it."""
-        if digest and not os.path.exists(self.path(digest)) and team.member(self._store).remote:
+        if (
+            digest
+            and not os.path.exists(self.path(digest))
+            and team.member(self._store).ever_joined
+        ):
             return f"[{_ELSEWHERE.format(digest)}]".encode()
         return self.get(digest) if digest else b""
 

@@ -6,14 +6,16 @@ the process that sent it died before it could tell.
 
 import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from hpp.protocol import canonical
-from hpp.store import files
+from hpp.store import files, team
 
 if TYPE_CHECKING:
     from hpp.protocol.events import Entry
+
+_URGENT = ("checkpointed", "handed_off")
 
 
 def entries(store: str) -> list["Entry"]:
@@ -35,11 +37,14 @@ def entries(store: str) -> list["Entry"]:
     ]
 
 
-def keep(store: str, new: Iterable["Entry"]) -> None:
+def keep(store: str, new: list["Entry"]) -> None:
     """Under the log's lock, as is `forget`."""
     added = {os.urandom(8).hex(): canonical.plain(e) | {"type": e.event.TYPE} for e in new}
     if added:
         _save(store, _rows(store) | added)
+    # A machine may not outlive its agent's session, so saved work does not wait for its turn.
+    if any(each.event.TYPE in _URGENT for each in new):
+        team.sync_due(store, 0)
 
 
 def forget(store: str, names: Collection[str]) -> None:

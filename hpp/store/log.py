@@ -91,7 +91,7 @@ class Log:
             if not self._reach:
                 self._foresee(writer.ledger, held.entries(self.store))
                 yield writer
-                held.keep(self.store, (entry for entry, _ in writer.finished()))
+                held.keep(self.store, [entry for entry, _ in writer.finished()])
                 return
         with self.shared() as shared, shared.write() as writer:
             yield writer

@@ -32,6 +32,12 @@ _TO_LEARN = (0, 0.1, 0.2, 0.5, 1, 2, 4, 8)
 _MOST_PUSHES = 4
 
 
+class _Unsound(Exception):
+    def __init__(self, why: str, whole_lines: int) -> None:
+        super().__init__(why)
+        self.whole_lines = whole_lines
+
+
 class Shared:
     """For as long as one process holds the clone's turn, which `Log.shared` gives."""
 
@@ -84,7 +90,13 @@ class Shared:
         new = list(rest)
         self._lines += new
         self._fetch_blobs(new)
-        self._take(lambda local: self._checked(local, new), began)
+        try:
+            self._take(lambda local: self._checked(local, new), began)
+        except _Unsound as unsound:
+            # What came before the bad line was acknowledged, and must outlive a `--restore`.
+            sound = new[: unsound.whole_lines]
+            self._take(lambda local: self._checked(local, sound), team.synced(self._log.store))
+            raise self._damaged(unsound) from unsound
         full = len(self._lines) // LINES
         self._first, self._lines = self._first + full, self._lines[full * LINES :]
 
@@ -144,14 +156,15 @@ class Shared:
         raise refuse("team-refused", f"{failure}. Nothing was recorded", "hpp team sync")
 
     def _checked(self, writer: Writer, new: list[bytes]) -> list[Entry]:
-        try:
-            taken = [writer.take(line) for line in new]
-            if new and not is_marked(new[-1]):
-                raise ValueError("its command is not whole")
-        except (ValueError, Refusal) as error:
-            where = f"after event {writer.ledger.position.seq}"
-            message = f"the log on {self._name} is damaged {where}, or needs a newer hpp: {error}"
-            raise refuse("team-damaged", message, "hpp team sync --restore") from error
+        taken, whole_lines = list[Entry](), 0
+        for line in new:
+            try:
+                taken.append(writer.take(line))
+            except (ValueError, Refusal) as error:
+                raise _Unsound(str(error), whole_lines) from error
+            whole_lines = len(taken) if is_marked(line) else whole_lines
+        if whole_lines < len(new):
+            raise _Unsound("its last command is not whole", whole_lines)
         return taken
 
     def _take(self, lines_into: Callable[[Writer], list[Entry]], began: float) -> None:
@@ -191,3 +204,11 @@ class Shared:
         accept = f"hpp team join {quote(self._name)} --set-aside"
         message = f"{lost}: its ref was rewound or replaced. To accept that, run `{accept}`"
         return Refusal(Unmet("team-rewound", message, "hpp team sync --restore"))
+
+    def _damaged(self, why: _Unsound) -> Refusal:
+        """The fix is not `--restore`, which would drop the events of a newer hpp."""
+        message = (
+            f"the log on {self._name} cannot be read to its end ({why}). Upgrade hpp if another"
+            " clone has a newer one; if not, `hpp team sync --restore` drops the rest"
+        )
+        return refuse("team-damaged", message, "hpp --version")

@@ -19,9 +19,14 @@ class Member:
     def __init__(self, remote: str = "", clone: str = FIRST, home: tuple[str, ...] = ()) -> None:
         self.remote, self.clone, self.home = remote, clone, home
 
+    @property
+    def ever_joined(self) -> bool:
+        """Even after it has left, its log names output and trees that only other clones have."""
+        return bool(self.home)
+
     def is_copied(self, store: str) -> bool:
         """A move keeps the inode, and some mounts keep only the path. A copy has neither."""
-        return bool(self.home) and not {*self.home} & {*_home(store)}
+        return self.ever_joined and not {*self.home} & {*_home(store)}
 
 
 def member(store: str) -> Member:

@@ -45,7 +45,7 @@ class Writer:
         """Add a line as it is. Without its entry it is checked, which may raise ValueError."""
         after = self.ledger.position
         if not entry and not follows(line, after):
-            raise ValueError("the next line does not link to it")
+            raise ValueError("a line does not link to the one before")
         entry = entry or lines.decode(line, self._blobs, self.member.clone)
         projection.apply(self.ledger, entry, self._unseal)
         self._added.append((entry, line))

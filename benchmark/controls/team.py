@@ -1,0 +1,115 @@
+"""One log on a remote: one winner across clones, and a ref that cannot quietly lose events."""
+
+from collections.abc import Callable
+
+from hpp.app import Project, item_status, teams
+from hpp.protocol.events import Note
+from hpp.repo.team_ref import REF, TeamRef
+from hpp.store import segments, team
+
+from .. import stages
+from ..control import control, flagged, variants
+from ..scratch import MAKERS_SESSION, Repo
+
+
+@stages.stage(stages.started)
+def _shared(repo: Repo) -> None:
+    """`repo` began the log, and `two` has joined it."""
+    repo.git("clone", "-q", "--template=", "--bare", ".", "../remote")
+    repo.git("clone", "-q", "--template=", ".", "../two")
+    for clone in (repo, repo.at("two")):
+        clone.git("config", "remote.origin.url", "../remote")
+    teams.enable_team(repo.person)
+    teams.join_team(repo.at("two").person)
+
+
+def _at_home(repo: Repo, top: str = "two") -> Repo:
+    """Each case works on a copy of the stage, which hpp would take for a copied clone."""
+    clone = repo.at(top)
+    store = clone.person.here.store
+    team.set_member(store, "origin", team.member(store).clone)
+    return clone
+
+
+@control("clone-copied", at=_shared)
+def copied_clone(repo: Repo, wrong: bool) -> None:
+    """A copy of a clone cannot write under the original's name."""
+    with (repo if wrong else _at_home(repo)).person.log.shared():
+        pass
+
+
+@control("item-held", at=_shared)
+def claim_from_another_clone(repo: Repo, wrong: bool) -> None:
+    """A lane of the same name on another clone is another lane."""
+    _at_home(repo, "two" if wrong else "repo").start("A", "one")
+
+
+@control("log-moved", at=_shared)
+def overtaken_write(repo: Repo, wrong: bool) -> None:
+    """What was decided on a log that has since moved is not recorded."""
+    with _at_home(repo).person.log.write() as writer:
+        writer.add(Note())
+        if wrong:
+            _at_home(repo, "repo").person.log.record(Note())
+
+
+@control("team-rewound", at=_shared)
+def rewound_ref(repo: Repo, wrong: bool) -> None:
+    """A remote that has lost events is refused."""
+    if wrong:
+        repo.at("remote").git("update-ref", REF, f"{REF}^")
+    teams.sync_team(_at_home(repo).person)
+
+
+@control("team-damaged", at=_shared)
+def unchained_line(repo: Repo, wrong: bool) -> None:
+    """A line from the remote counts only in its place in the chain."""
+    two = _at_home(repo).person
+    remote, lines = TeamRef(two.here, "origin"), repo.log.read_bytes().splitlines()
+    old = repo.at("remote").git("rev-parse", REF)
+    remote.push(old, remote.commit(old, segments.files_of(0, lines + lines[-1:] * wrong), ()))
+    teams.sync_team(two)
+
+
+@control("team-exists", at=_shared)
+def second_log(repo: Repo, wrong: bool) -> None:
+    """Enabling never replaces the log that a remote has."""
+    two = _at_home(repo).person
+    if wrong:
+        repo.at("remote").git("update-ref", REF, f"{REF}^")
+    teams.enable_team(two)
+
+
+@control("own-log", at=_shared)
+def joining_over_a_log(repo: Repo, wrong: bool) -> None:
+    """Joining drops no event of the clone's own unless it is told to."""
+    repo.at("remote").git("update-ref", REF, f"{REF}^")
+    teams.join_team(_at_home(repo).person, set_aside=not wrong)
+
+
+_FOR_A_PERSON: dict[str, Callable[[Project], object]] = {
+    "enable": teams.enable_team,
+    "restore": lambda project: teams.sync_team(project, restore=True),
+    "set-aside": lambda project: teams.join_team(project, set_aside=True),
+    "leave": teams.leave_team,
+}
+
+
+@variants("agent-session", _shared, _FOR_A_PERSON)
+def agent_moving_the_log(repo: Repo, wrong: bool, deed: Callable[[Project], object]) -> None:
+    """Publishing, replacing or leaving a log could shed a failed review, and is a person's act."""
+    deed(_at_home(repo).caller(MAKERS_SESSION if wrong else {}))
+
+
+@control("not-shared", at=stages.started)
+def secret_in_a_checkpoint(repo: Repo, wrong: bool) -> None:
+    """Uncommitted work that looks secret does not reach another clone."""
+
+    def share() -> None:
+        repo.write(".env" if wrong else "env", "PIN=1234\n")
+        _shared.build(repo)
+
+    repo.given(share)
+    flagged(
+        {each["code"] for each in item_status(repo.at("two").person, "A")["unmet"]} & {"not-shared"}
+    )
