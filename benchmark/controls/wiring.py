@@ -1,5 +1,7 @@
 """Installing spares what is the user's, and doctor finds wiring that would not guard."""
 
+import zipfile
+
 from hpp.app import installing, modules, wiring_checks
 from hpp.install import codex_trust
 
@@ -25,10 +27,41 @@ def module_checksums(repo: Repo, wrong: bool, path: str) -> None:
     modules.verify_modules([f"{repo.top}/notes"])
 
 
+@control("module-changed", sealed)
+def changed_module_is_not_packaged(repo: Repo, wrong: bool) -> None:
+    """What does not verify is not passed on."""
+    repo.write("notes/extra.md" if wrong else "extra.md", "")
+    modules.package_module(f"{repo.top}/notes", f"{repo.top}/notes.zip")
+
+
+@control("bad-module", sealed)
+def module_stays_inside(repo: Repo, wrong: bool) -> None:
+    """A zip cannot name a file outside the module."""
+    with zipfile.ZipFile(path := repo.top / "notes.zip", "w") as archive:
+        archive.write(repo.top / "notes/module.toml", "module.toml")
+        archive.writestr("../file" if wrong else "file", "")
+    modules.module_info(str(path), "/")
+
+
+@control("bad-module", sealed)
+def module_holds_no_link(repo: Repo, wrong: bool) -> None:
+    """A link cannot bring another file into a module."""
+    (repo.top / ("notes/key" if wrong else "key")).symlink_to(repo.write("private", ""))
+    modules.seal_module(f"{repo.top}/notes")
+
+
 @control("secret", sealed)
 def module_holds_no_secret(repo: Repo, wrong: bool) -> None:
     """A module with a token in it cannot be sealed."""
     repo.write("notes/setup.md", ("ghp_" if wrong else "") + "aB3dE5gH7jK9" * 3)
+    modules.seal_module(f"{repo.top}/notes")
+
+
+@control("lens-writes", sealed)
+def lens_only_reads(repo: Repo, wrong: bool) -> None:
+    """A review lens cannot ask for a tool that writes."""
+    tools = "Read, Edit" if wrong else "Read"
+    repo.write("notes/lenses/a.md", f"---\nname: a\ndescription: b\ntools: {tools}\n---\nLook")
     modules.seal_module(f"{repo.top}/notes")
 
 

@@ -182,7 +182,9 @@ class _Job:
         if host == "codex":
             choices.stores = sorted({*choices.stores, self._project.here.store})
         self._wire(host, choices)
-        self._notes.append(wiring.LAYOUTS[host]["then"])
+        if wiring.duties_on(host, [*map(self._module, choices.modules)]):
+            self._notes.append(f"Hooks run: {program.search_path(choices.folders)} hpp hook HOST")
+            self._notes.append(wiring.LAYOUTS[host]["then"])
 
     def _wants_mcp(self, asked: bool | None, before: bool | None) -> bool:
         if (choice := before if asked is None else asked) is not None:

@@ -21,6 +21,7 @@ hpp-attested:
       venv=$(mktemp -d)
       python3 -I -m venv "$venv"
       "$venv/bin/pip" install --quiet "$requirement"
-      "$venv/bin/hpp" benchmark -k 3
-      "$venv/bin/hpp" attest fetch origin
-      "$venv/bin/hpp" attest verify --range "HEAD..$CI_COMMIT_SHA"
+      PATH="$venv/bin:$PATH"
+      hpp benchmark -k 3
+      hpp attest fetch origin
+      hpp attest verify --range "HEAD..$CI_COMMIT_SHA"

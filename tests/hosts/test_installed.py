@@ -89,6 +89,18 @@ def test_the_model_is_offered_the_rules_skills_lenses_commands_and_tools(rig, ho
     assert "hpp mcp serve" in listed.stdout + listed.stderr
 
 
+def test_codex_writes_the_log_of_a_clone_whose_config_names_a_store_that_is_gone(rig):
+    first = installed(rig, "codex")
+    first.git("clone", "-q", ".", "../clone")
+    shutil.rmtree(first.top)
+    clone = first.at(rig.folder / "clone")
+    install(clone, "codex")
+    rig.trust_in_codex(clone.top)
+    rig.model.script = steps(Shell("hpp work add B --title Later"))
+    done = rig.agent("codex", "Go", clone.top)
+    assert clone.state("B") == "planned", done
+
+
 def test_doctor_and_codex_agree_on_trust(rig):
     shop, env = installed(rig, "codex"), {"HOME": str(rig.home)}
     assert {hook["trustStatus"] for hook in codex_hooks(rig, shop)} == {"trusted"}
