@@ -42,10 +42,12 @@ def run(
     on_output: Sink,
     on_error: Sink | None = None,
     cancel: threading.Event | None = None,
+    start: Callable[[str, int, bool], tuple[subprocess.Popen[bytes], socket.socket]] | None = None,
 ) -> Ended:
     """Run a program, and return when it and every process that it started have ended.
 
     A socket as `stdin` lets the caller go on talking to the program from another thread.
+    `start` may hand over a supervisor that was started ahead of time.
     With no `on_error`, stderr is merged into stdout. In the main thread, SIGINT, SIGTERM and
     SIGHUP set `cancel`; to have them stop runs in other threads, see `cancel_on_signals`.
     """
@@ -56,7 +58,7 @@ def run(
         try:
             program = _locate(argv, cwd, env)
             order = (program, list(argv), {**env, mark: "1"}, timeout, mark, _import_path())
-            child, line = _start_supervisor(cwd, source, merged=on_error is None)
+            child, line = (start or start_supervisor)(cwd, source, on_error is None)
         except (OSError, ValueError) as error:
             return Ended("could-not-start", None, str(error), time.monotonic() - began)
         # The line closes first, so an error in a sink ends the run before we wait for it.
@@ -118,7 +120,7 @@ def _import_path() -> list[str]:
     return [*filter(os.path.isabs, map(str, sys.path)), package_parent]
 
 
-def _start_supervisor(
+def start_supervisor(
     cwd: str, stdin: int, merged: bool
 ) -> tuple[subprocess.Popen[bytes], socket.socket]:
     ours, theirs = socket.socketpair()

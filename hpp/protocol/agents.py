@@ -62,7 +62,7 @@ class Limits:
 
 
 def agents_in(config: Config) -> list[Agent]:
-    return [canonical.structure(each, Agent) for each in config.sections.get("agents", [])]
+    return [canonical.revive(each, Agent) for each in config.sections.get("agents", [])]
 
 
 def agent_named(config: Config, name: str) -> Agent:
@@ -74,4 +74,4 @@ def agent_named(config: Config, name: str) -> Agent:
 
 
 def limits_in(config: Config) -> Limits:
-    return canonical.structure(config.sections.get("run", {}), Limits)
+    return canonical.revive(config.sections.get("run", {}), Limits)
