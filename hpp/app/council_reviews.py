@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from hpp.app import flow_catalog, workspaces
-from hpp.app.assessor import Assessor
+from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.checking import AgentJudged, record_run_verdict
 from hpp.app.dossier import dossier
 from hpp.app.flow_runs import Replay
@@ -17,7 +17,9 @@ from hpp.app.prompts import review_prompts
 from hpp.app.reviews import Judged, defer_review
 from hpp.errors import require
 from hpp.protocol import canonical, flow_gates, gates
+from hpp.protocol.actors import Actor
 from hpp.protocol.agents import agents_in
+from hpp.protocol.events import CheckVoided
 from hpp.protocol.flows import FlowRun
 from hpp.protocol.gates import Facts
 from hpp.protocol.replies import Reply
@@ -44,6 +46,8 @@ def review_with_council(
     with project.log.read(fresh=True) as ledger:
         facts = assessor.facts(ledger, project.item(ledger, item))
         require(unmet_up_to(facts, "evidenced"))
+        lacks = gates.independence(Actor(NAME, family=NAME), gates.makers_of(facts), facts.item.id)
+        require(lacks)
         sizes = [each.max_context for each in agents_in(facts.config) if "checker" in each.roles]
         room = min(sizes, default=100_000) - _FRAME
         prompts = review_prompts(dossier(assessor, ledger, facts, with_diff=True), room)
@@ -55,22 +59,31 @@ def review_with_council(
             sitting = Sitting(loaded, inputs, seats, worktree, {}, item=name, other_than=makers)
             earlier = known.get(canonical.digest(inputs))
             parts.append(sit(project, evolve(sitting, earlier=earlier), cancel=cancel))
+            _note_meddling(project, name, parts[-1])
     result, trouble = _recorded(project, facts, parts)
     turns = [turn.id for part in parts for turn in part.transcript.turns]
     return {**result, "agent": NAME, "trouble": trouble, "turns": turns}
+
+
+def _note_meddling(project: Project, item: str, part: Replay) -> None:
+    """Seats work side by side, so each that saw the files change may be the one that did it."""
+    for turn in (each.turn for each in part.schedule.replies() if each.turn):
+        if turn.outcome == "changed-files":
+            paths = tuple(changed_paths(project.here, turn.tree, turn.tree_after)[:200])
+            project.log.record(CheckVoided(turn.tree_after, paths), item, turn.actor)
 
 
 def _recorded(project: Project, facts: Facts, parts: list[Replay]) -> tuple[Judged, str | None]:
     """Each seat's verdict goes in under its own model, so the family rule holds for each."""
     assert facts.bytes
     by_seat: dict[str, list[Reply]] = {}
+    lacking = [each.message for part in parts for each in flow_gates.incomplete(part.schedule)]
     for part in parts:
         for reply in part.schedule.courses[part.flow.votes].answers():
             if reply.turn and reply.slot.seated and reply.turn.tree == facts.bytes.change.tree:
                 by_seat.setdefault(reply.slot.seated.seat.name, []).append(reply)
     fails = {seat: own for seat, own in by_seat.items() if _verdict(own) == "fail"}
     passes = {seat: own for seat, own in by_seat.items() if len(own) == len(parts)}
-    lacking = [each.message for part in parts for each in flow_gates.incomplete(part.schedule)]
     if not fails and (lacking or not passes):
         trouble = "; ".join(lacking) or "no seat judged all of the change as it is"
         return defer_review(project, facts.item.id, lane=NAME, note=trouble), trouble

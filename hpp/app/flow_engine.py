@@ -66,6 +66,7 @@ class Asker:
             self.owner,
             slot.label,
             worktree,
+            item=_item_edited(project) if step.edits and slot.seated else "",
             folder=os.path.join(worktree.top, step.folder) if step.folder else "",
             saw=slot.saw,
             check=partial(step_answers.read, self.written, slot),
@@ -74,7 +75,7 @@ class Asker:
         )
         if not slot.seated:
             return own_turn(
-                project, Actor(), question, partial(self._work, project, step, question)
+                project, Actor(), question, partial(self._work, project, slot, question)
             )
         agent = roster.with_flags(self.builtins.agents[slot.seated.seat.name], step.extra_args)
         if (size := len(slot.prompt)) > agent.max_context:
@@ -87,13 +88,20 @@ class Asker:
         return take_turn(project, config, agent, question, cancel=self.cancel)
 
     def _work(
-        self, project: Project, step: Step, question: Question, environment: Mapping[str, str]
+        self, project: Project, slot: Slot, question: Question, environment: Mapping[str, str]
     ) -> Answer:
-        if step.do:
-            return self.builtins.do(project, step.do, question.prompt, question.tree, self.cancel)
+        if (step := self.written.by_id[slot.step.id]).do:
+            return self.builtins.do(project, slot, question.tree, self.cancel)
         folder, seconds = question.folder or question.worktree.top, step.timeout or _COMMAND_SECONDS
         request = Request(question.prompt, folder, environment, False, seconds, cancel=self.cancel)
         return run_command(step.run, request)
+
+
+def _item_edited(project: Project) -> str:
+    """An agent that edits an item's worktree is one of its makers, and so cannot check it."""
+    from hpp.app.delegation import item_at
+
+    return item_at(project, project.here)
 
 
 class Engine:

@@ -21,6 +21,8 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.flows import FlowBlocked, FlowClaimed, FlowRun
 from hpp.protocol.replies import Reply, Slot
 from hpp.protocol.turns import Turn, TurnEnded
+from hpp.repo import objects
+from hpp.repo.snapshot import snapshot
 from hpp.secrets import scrub
 from hpp.store.races import decides
 
@@ -53,7 +55,19 @@ def inject(
     content = documents.read_text(path)
     where = "standard input" if path == "-" else os.path.abspath(path)
     origin = "; ".join(filter(None, [source, where]))
-    return bring(project, run, [Brought(key, with_verdict(content, verdict), origin, model)], lane)
+    found = bring(project, run, [Brought(key, with_verdict(content, verdict), origin, model)], lane)
+    name, resume = found["id"], f"hpp flow resume {found['id']}"
+    if found["stale"] and found["next"] == resume and _is_new_file(project, found["tree"], where):
+        # Resuming with it in place would count it as a change, and void the answer in it.
+        aside = f"{project.here.store}/{name}.{key}.{os.urandom(4).hex()}.txt"
+        found["next"] = f"{shlex.join(['mv', where, aside])} && {resume}"
+    return found
+
+
+def _is_new_file(project: Project, tree: str, path: str) -> bool:
+    inner = os.path.relpath(os.path.realpath(path), project.here.top)
+    changes = objects.changes(project.here, tree, snapshot(project.here).tree)
+    return any(each.path == inner and not each.old_blob.strip("0") for each in changes)
 
 
 def with_verdict(content: str, verdict: str) -> str:

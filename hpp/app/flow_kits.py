@@ -118,7 +118,7 @@ def _bundle_for(replay: Replay, folder: str) -> Bundle:
 
 
 def _open_prompts(replay: Replay) -> Iterator[tuple[str, str, str]]:
-    """The key, the prompt and its digest. One that is still held has gaps, and so no digest."""
+    """The key, the prompt and its digest. One with gaps for later answers has no digest."""
     schedule = replay.schedule
     for name, course in schedule.courses.items():
         for reply in (each for one in course.rounds() for each in one):
@@ -127,20 +127,22 @@ def _open_prompts(replay: Replay) -> Iterator[tuple[str, str, str]]:
         if course.status == "held" and not course.step.fans_out:
             for seated in replay.run.seats_of(course.step):
                 if seated.manual or not seated.agent:
-                    yield name, schedule.preview(course.step, seated), ""
+                    slot, whole = schedule.preview(course.step, seated)
+                    yield name, slot.prompt, slot.prompt_sha256 if whole else ""
 
 
 def _furnish(folder: str, replay: Replay, bundle: Bundle) -> None:
-    made, entries, rows = {}, dict(bundle.answers), []
+    made, entries = {}, dict(bundle.answers)
+    rows: list[str] = []
     for key, prompt, digest in _open_prompts(replay):
         old, answer = entries.get(key, Entry()), _answer(folder, key)
-        if answer and old.prompt_sha256 not in ("", digest):
+        if answer and old.prompt_sha256 and old.prompt_sha256 != digest:
             made[f"replaced/{key}.{os.urandom(4).hex()}.md"], answer = answer, ""
         made[f"prompts/{key}.md"] = prompt
         made |= {} if answer else {f"answers/{key}.md": _TEMPLATE}
         entries[key] = evolve(old, prompt_sha256=digest)
         gaps = "" if digest else " It quotes earlier answers: put them in where it says so."
-        rows.append(f"1. `prompts/{key}.md`, answered in `answers/{key}.md`.{gaps}")
+        rows.append(f"{len(rows) + 1}. `prompts/{key}.md`, answered in `answers/{key}.md`.{gaps}")
     made["START.md"] = Template(data.read("modules/handoff/start.md")).substitute(
         run=bundle.run,
         description=text.markdown(replay.flow.description),

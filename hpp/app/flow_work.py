@@ -18,6 +18,7 @@ from hpp.protocol import canonical, gates
 from hpp.protocol.agents import Agent
 from hpp.protocol.config import Config
 from hpp.protocol.flows import FlowRun
+from hpp.protocol.replies import Slot
 from hpp.protocol.steps import Flow
 from hpp.repo import history, objects, refs
 from hpp.repo.git import git, records
@@ -63,13 +64,12 @@ class Builtins:
             basis["preflight"] = canonical.digest([dict(self.agents), files.stamp(*paths)])
         return basis
 
-    def do(
-        self, project: Project, what: str, basis: str, tree: str, cancel: threading.Event
-    ) -> Answer:
-        if what == "checks":
+    def do(self, project: Project, slot: Slot, tree: str, cancel: threading.Event) -> Answer:
+        """The slot's prompt is the basis."""
+        if (what := slot.step.do) == "checks":
             return self._checks(project, cancel)
         if what == "change":
-            return Answer("answered", self._change(basis, tree))
+            return self._change(slot.prompt, tree, after_edits=bool(slot.since))
         return Answer("answered", self._files() if what == "files" else self._preflight())
 
     def _base(self, named: str) -> str:
@@ -79,10 +79,13 @@ class Builtins:
         tips = [found or ""] if named else refs.targets(self.worktree, self.config.target).values()
         return history.merge_base(self.worktree, head, tips) or head
 
-    def _change(self, base: str, tree: str) -> str:
+    def _change(self, base: str, tree: str, after_edits: bool) -> Answer:
         objects.keep(self.worktree, base, tree)
         patch = objects.patch(self.worktree, base, tree).decode(errors="backslashreplace")
-        return patch or f"No file differs from the commit {base}. Judge the files as they are."
+        same = f"No file differs from the commit {base}."
+        if after_edits and not patch:
+            return Answer("failed", detail=f"the step that was to edit files did not. {same}")
+        return Answer("answered", patch or f"{same} Judge the files as they are.")
 
     def _files(self) -> str:
         listing = git(self.worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard")

@@ -1,12 +1,16 @@
 """The commands of `hpp flow` for answers that hpp does not get itself."""
 
+from typing import TYPE_CHECKING
+
 from hpp import text
-from hpp.app import flow_injections, flow_kits
 from hpp.app.project import Project
 from hpp.cli.flow_replies import one_run, rested
 from hpp.cli.parsing import Arguments, Parser
 from hpp.cli.replies import Reply, with_next
 from hpp.formats import documents
+
+if TYPE_CHECKING:
+    from hpp.app.flow_kits import Kit
 
 _KIT = "a kit's folder, or its run"
 
@@ -46,12 +50,16 @@ def _answer_options(parser: Parser) -> None:
 
 
 def _inject(given: Arguments) -> Reply:
+    from hpp.app import flow_injections
+
     told = {name: getattr(given, name) or "" for name in ("model", "source", "verdict", "lane")}
     with Project() as project:
         return rested(flow_injections.inject(project, given.name, given.key, given.path, **told))
 
 
 def _kit(given: Arguments) -> Reply:
+    from hpp.app import flow_kits
+
     with Project() as project:
         kit = flow_kits.make_kit(
             project, given.name, given.output, lane=given.lane, take_over=given.take_over
@@ -60,6 +68,8 @@ def _kit(given: Arguments) -> Reply:
 
 
 def _fill(given: Arguments) -> Reply:
+    from hpp.app import flow_kits
+
     if (given.path is None) == (given.text is None):
         given.parser.error("give a FILE or --text")
     answer = documents.read_text(given.path) if given.text is None else given.text
@@ -70,17 +80,21 @@ def _fill(given: Arguments) -> Reply:
     return _shown(kit)
 
 
-def _shown(kit: flow_kits.Kit) -> Reply:
+def _shown(kit: "Kit") -> Reply:
     unfilled = text.listed(kit["unfilled"]) or "nothing"
     return with_next(kit, f"the kit of {kit['run']} is in {kit['folder']}", f"to fill: {unfilled}")
 
 
 def _import(given: Arguments) -> Reply:
+    from hpp.app import flow_kits
+
     with Project() as project:
         return rested(flow_kits.import_kit(project, given.kit, lane=given.lane, check=given.check))
 
 
 def _block(given: Arguments) -> Reply:
+    from hpp.app import flow_injections
+
     if given.reason is not None and not given.reason.strip():
         given.parser.error("--reason is empty")
     with Project() as project:

@@ -68,7 +68,9 @@ def _summary(run: Run) -> str:
     if run["council"]:
         parts += council_lines(run["council"])
     else:
-        state = {name: as_text(value) for name, value in run["state"].items() if value is not None}
+        state = {
+            name: as_text(value) for name, value in run["state"].items() if value not in (None, "")
+        }
         parts += [f"{name} = {' '.join(value.split()):.200}" for name, value in state.items()]
     parts += [f"missing: {each}" for each in run["missing"]]
     parts += [f"  {each['message']} [{each['code']}]" for each in run["unmet"][:_MOST_UNMET]]

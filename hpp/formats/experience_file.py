@@ -1,7 +1,6 @@
 """An OpenExpertise `experience.yaml` of `cli-agent` nodes, in the keys of our own flow files."""
 
 import os
-import re
 from typing import Any
 
 from hpp import text
@@ -37,7 +36,7 @@ def as_flow(document: object, source: str) -> dict[str, Any]:
         if condition := edge.text("when", ""):
             step["when"] = " && ".join(filter(None, [step.get("when"), f"({condition})"]))
     return {
-        "name": re.sub(r"[^\w-]+", "-", top.text("name", "")).strip("-")[:40],
+        "name": top.raw("name"),
         "description": top.raw("description"),
         "state": top.table("state", ("schema", "store")).raw("schema"),
         "jobs": top.table("runtime", ("concurrency",)).raw("concurrency"),

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import unicodedata
 from typing import Any, cast, get_args
 
 from hpp import data, text
@@ -85,9 +86,9 @@ def load(path: str) -> Flow:
     seats = {name: _seat(top, name, value, roles) for name, value in top.named("seats")}
     tables = (Table(row, _STEP_KEYS, path, f"steps.{row['id']}") for row in rows)
     steps = tuple(_step(table, seats) for table in tables)
-    stem = re.sub(r"\W+", "-", os.path.splitext(os.path.basename(path))[0]).strip("-")[:40]
+    title = top.text("name", os.path.splitext(os.path.basename(path))[0])
     flow = Flow(
-        _name(top, "name", top.text("name", stem or "flow")),
+        re.sub(r"\W+", "-", unicodedata.normalize("NFC", title)).strip("-")[:40] or "flow",
         steps,
         top.text("description", ""),
         {name: _field(top, name, value) for name, value in top.named("state")},

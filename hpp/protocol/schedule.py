@@ -120,16 +120,19 @@ class Schedule:
                     return name
         return ""
 
-    def preview(self, step: Step, seated: Seated) -> str:
-        """The prompt of a step that is still held, with a note in place of what is to come."""
-        lookup = self._lookup(step, _seat_names(seated))
+    def preview(self, step: Step, seated: Seated) -> tuple[Slot, bool]:
+        """A step that is still held, with notes for what is to come, and whether it has none."""
+        lookup, gaps = self._lookup(step, _seat_names(seated)), []
 
         def known(path: Path) -> Any:
-            if path[0] == "steps" and self.courses[path[1]].status != "done":
-                return f"(put the answer to {path[1]} here)"
-            return f"(put {path[0]} here)" if (value := lookup(path)) is None else value
+            awaited = path[0] == "steps" and self.courses[path[1]].status != "done"
+            if not awaited and (value := lookup(path)) is not None:
+                return value
+            gaps.append(f"the answer to {path[1]}" if awaited else path[0])
+            return f"(put {gaps[-1]} here)"
 
-        return self._closed(Slot(step.id, step, seated, render(step.prompt, known))).prompt
+        slot = self._closed(Slot(step.id, step, seated, render(step.prompt, known)))
+        return slot, not (gaps or step.options)
 
     def _begin(self, freed: list[Course]) -> None:
         for course in freed:

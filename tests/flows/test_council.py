@@ -180,7 +180,6 @@ def test_a_grounded_split_is_for_a_person_to_settle(party):
         ({"oai": says(verdict("fail", {"severity": "low", "claim": "off by one"}))}, "fail"),
         ({"oai": says(verdict("fail")), "gem": "exit 1"}, "fail"),
         ({"oai": "exit 1"}, "deferred"),
-        ({"oai": "touch shop/own.py;" + says(verdict())}, "deferred"),
     ],
 )
 def test_a_council_as_checker_has_no_maker_in_it_and_the_stricter_verdict_wins(
@@ -192,6 +191,14 @@ def test_a_council_as_checker_has_no_maker_in_it_and_the_stricter_verdict_wins(
     assert (judged["verdict"], judged["state"] == "checked") == (recorded, recorded == "pass")
     assert sorted(party.calls()) == ["gem", "gem", "oai"]
     assert party.shop.refused("flow", "kit") == ["wrong-command"]
+
+
+def test_a_seat_that_edits_the_work_cannot_then_pass_it(party):
+    shop = party.shop.start("A").advance("evidenced")
+    party.script(oai="touch shop/own.py;" + says(verdict()))
+    assert shop.hpp("review", "A", "--agent", "council", "--json").json["verdict"] == "deferred"
+    shop.advance("evidenced")
+    assert "same-family" in shop.refused("review", "A", "--agent", "oai")
 
 
 def test_a_council_as_checker_needs_two_families_besides_the_makers(tmp_path):

@@ -232,6 +232,20 @@ def test_work_review_verify(party, work, said, unmet):
     assert f"+tax = {work}" in party.prompts()[1]
 
 
+def test_work_that_changes_nothing_is_not_accepted(party):
+    run = party.run("work-review-verify", "-i", "task=Add a tax")
+    assert (statuses(run)["change"], party.calls()) == ("failed", ["ant"])
+
+
+def test_an_agent_that_edits_an_items_worktree_cannot_then_check_it(party):
+    shop = party.shop.start("A")
+    party.script(oai="echo 'tax = 1' > shop/tax.py; echo made")
+    party.run(party.flow({"id": "a", "agent": "oai", "prompt": "Add a tax", "edits": True}))
+    shop.advance("evidenced")
+    assert shop.refused("review", "A", "--agent", "oai") == ["same-family"]
+    assert shop.ok("review", "A", "--agent", "gem")["state"] == "checked"
+
+
 EXPERIENCE = """\
 name: review chain
 version: 0.1.0

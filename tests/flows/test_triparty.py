@@ -79,6 +79,15 @@ def test_with_two_families_the_third_party_is_missing_and_can_be_injected(tmp_pa
     assert turns(run)["review-b"]["provenance"] == f"the web app; {party.folder}/answer.md"
 
 
+def test_an_answer_saved_in_the_repository_is_moved_aside_before_resuming(party):
+    party.run("triparty", "--seat", "b=manual")
+    party.shop.write("mine.md", f"{WORDS}\n{verdict()}")
+    run = party.shop.ok("flow", "inject", "triparty", "review-b", "mine.md", "--model", "gemini")
+    party.shop.follow(run["next"] + " || true")
+    assert turns(party.shop.ok("flow", "status"))["audit-a"]["status"] == "done"
+    assert party.calls() == ["ant", "ant"]
+
+
 def test_one_family_cannot_have_two_seats(party):
     assert party.shop.refused("flow", "run", "triparty", "--seat", "a=oai", "--seat", "b=oai") == [
         "same-family"
