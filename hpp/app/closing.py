@@ -55,5 +55,9 @@ def _adopt_brought_rules(
     if approval.config and facts.bytes:
         brought = rules.in_tree(project.here, facts.bytes.commit)
         config = brought and Authority.of(facts.config).over(brought)
-        if config and config != facts.config and canonical.digest(config) == approval.config:
+        if not config or config == facts.config or canonical.digest(config) != approval.config:
+            return
+        # A file from an older base must not take back what was adopted since.
+        old = rules.readable_in(project.here, facts.bytes.change.base) or facts.config
+        if set(rules.differences(old, facts.config)) <= set(rules.differences(old, config)):
             writer.add(events.ConfigAdopted(config), facts.item.id, project.caller())

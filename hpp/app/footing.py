@@ -1,19 +1,21 @@
 """What an item would be built on, if it were started now."""
 
 from collections.abc import Iterator
+from shlex import quote
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from hpp.app.assessor import Assessor
+from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.project import current_item
 from hpp.errors import Unmet, refuse, require
 from hpp.protocol.gates import commit_command
-from hpp.protocol.ledger import Ledger, config_in, successor
+from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import STARTED, Item, Landmark
 from hpp.protocol.standing import Standing
 from hpp.protocol.work import Change
 from hpp.repo import history, objects, refs
+from hpp.repo.git import git_text
 from hpp.repo.locate import Worktree, branch
 
 
@@ -63,18 +65,48 @@ def has(here: Worktree, base: str, work: Work) -> bool:
 
 
 def occupant(assessor: Assessor, ledger: Ledger, item: Item) -> Standing | None:
-    """The other item whose bytes this worktree is."""
+    """The other item that has this worktree, as it would be pinned."""
     current = current_item(ledger, assessor.project.here.name)
     if current and current.id != item.id and current.group == STARTED and not current.pinned:
-        return assessor.standing(ledger, current)
+        standing = assessor.standing(ledger, current)
+        if not (left := _left_behind(assessor, ledger, standing)):
+            return standing
+        return assessor.standing(ledger, evolve(current, pinned=left.change, commit=left.commit))
     return None
+
+
+def _left_behind(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work | None:
+    """The item's last run, if its worktree has since been switched away from that branch."""
+    item, now, here = standing.facts.item, standing.facts.bytes, assessor.project.here
+    if not now or not now.folder or now.change.tree == item.last_run_tree:
+        return None
+    if not (last := evidence_on(ledger, item.id, item.last_run_tree)):
+        return None
+    change = last.run.change
+    elsewhere = history.commits(here, "--branches", change.base, now.commit)
+    commit = next((each.id for each in elsewhere if each.tree == change.tree), "")
+    if commit and set(now.paths).isdisjoint(changed_paths(here, change.base, change.tree)):
+        return Work(item, change, commit)
+    return None
+
+
+def way_back(assessor: Assessor, ledger: Ledger, standing: Standing) -> str | None:
+    """For an item that seems to have changed nothing, the command that brings its work back."""
+    now = standing.facts.bytes
+    if not now or now.paths or not (left := _left_behind(assessor, ledger, standing)):
+        return None
+    assessor.witness.steady = False
+    asked = ("--count=1", "--sort=committerdate", "--format=%(refname:lstrip=2)", "--contains")
+    name = git_text(assessor.project.here, "for-each-ref", *asked, left.commit, "refs/heads")
+    return f"git -C {quote(now.folder or '.')} switch {quote(name)}"
 
 
 def base_here(assessor: Assessor, ledger: Ledger, item: Item) -> str:
     """HEAD on the target branch; else the item below, or where the branch left the target."""
     here, target = assessor.project.here, config_in(ledger).target
     head = assessor.head(here)
-    if branch(here) == target or occupant(assessor, ledger, item):
+    there = occupant(assessor, ledger, item)
+    if branch(here) == target or (there and not there.facts.item.pinned):
         return head
     fork = history.merge_base(here, head, assessor.targets(target).values())
     if not fork:

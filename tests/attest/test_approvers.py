@@ -261,3 +261,16 @@ def test_when_the_only_key_is_lost(team):
     home = Shop(home.top, team.key("new"))
     home.start().advance("verified")
     assert team.ci().passed == ["A"]
+
+
+@pytest.mark.parametrize("knows_of_it", [True, False])
+def test_an_items_rules_do_not_take_back_what_was_adopted_since_its_base(shop, knows_of_it):
+    lane = shop.start(worktree=True)
+    for place in (shop, lane) if knows_of_it else (shop,):
+        place.write("hpp.toml", place.read("hpp.toml") + '[checks.lint]\nrun = "true"\n')
+    shop.ok("config", "adopt", "--key", shop.key, "--yes")
+    lane.write("hpp.toml", lane.read("hpp.toml") + '[checks.types]\nrun = "true"\n')
+    lane.advance("verified")
+    shop.start("B")
+    checks = {each["name"] for each in shop.hpp("evidence", "run", "B", "--json").json["checks"]}
+    assert checks == {"tests", "lint", *["types"] * knows_of_it}
