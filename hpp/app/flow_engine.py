@@ -17,6 +17,7 @@ from hpp.app.flow_runs import Replay
 from hpp.app.flow_work import Builtins, run_command
 from hpp.app.project import Project
 from hpp.app.turns import Question, own_turn, take_turn
+from hpp.evidence.standby import Standby
 from hpp.formats import step_answers
 from hpp.protocol.actors import Actor
 from hpp.protocol.replies import Reply, Slot
@@ -43,6 +44,7 @@ class Asker:
     owner: str
     progress: Progress
     cancel: threading.Event
+    standby: Standby
 
     def ask(self, slot: Slot, tree: str) -> Turn:
         step = self.written.by_id[slot.step.id]
@@ -94,7 +96,7 @@ class Asker:
             return self.builtins.do(project, slot, question.tree, self.cancel)
         folder, seconds = question.folder or question.worktree.top, step.timeout or _COMMAND_SECONDS
         request = Request(question.prompt, folder, environment, False, seconds, cancel=self.cancel)
-        return run_command(step.run, request)
+        return run_command(step.run, request, self.standby)
 
 
 def _item_edited(project: Project) -> str:

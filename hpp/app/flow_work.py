@@ -13,7 +13,9 @@ from hpp.agents import identity, listening
 from hpp.agents.contract import Answer, Request
 from hpp.app.project import Project
 from hpp.errors import refuse, require
-from hpp.evidence.check import run_check
+from hpp.evidence import process
+from hpp.evidence.output import Output
+from hpp.evidence.standby import Standby
 from hpp.protocol import canonical, gates
 from hpp.protocol.agents import Agent
 from hpp.protocol.config import Config
@@ -28,13 +30,23 @@ from hpp.store import files
 _OUTPUT_CHARACTERS = 2000
 
 
-def run_command(argv: tuple[str, ...], request: Request) -> Answer:
+def run_command(argv: tuple[str, ...], request: Request, standby: Standby) -> Answer:
     """Unlike an agent, a command may succeed in silence."""
-    out = listening.Whole()
-    ended, errors = listening.run(argv, request, out.add)
+    out, errors = listening.Whole(), Output()
+    ended = process.run(
+        argv,
+        cwd=request.folder,
+        env=request.environment,
+        timeout=request.timeout,
+        stdin=request.prompt.encode(errors="backslashreplace"),
+        on_output=out.add,
+        on_error=errors.add,
+        cancel=request.cancel,
+        start=standby.start,
+    )
     if out.cut:
         return listening.failure(listening.TOO_LONG)
-    trouble = listening.trouble(ended, errors.strip() or out.text)
+    trouble = listening.trouble(ended, errors.kept().decode(errors="replace").strip() or out.text)
     return evolve(trouble or Answer("answered"), text=out.text)
 
 
@@ -103,6 +115,8 @@ class Builtins:
             return json.dumps(dict(zip(self.agents, rows, strict=True)), indent=2)
 
     def _checks(self, project: Project, cancel: threading.Event) -> Answer:
+        from hpp.evidence.check import run_check
+
         said, blobs = [], project.log.blobs
         for name, check in self.config.checks.items():
             with project.log.writable():

@@ -3,7 +3,7 @@
 import shlex
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import count
 from typing import Any
 
@@ -20,6 +20,7 @@ from hpp.app.project import Project
 from hpp.app.turns import depth_of, require_depth, require_writer
 from hpp.errors import refuse
 from hpp.evidence.process import cancel_on_signals
+from hpp.evidence.standby import Standby
 from hpp.formats.flow_file import MOST_ROUNDS
 from hpp.protocol import canonical
 from hpp.protocol.flows import FlowRun, FlowStarted
@@ -125,7 +126,8 @@ def sit(
         stop = stack.enter_context(cancel_on_signals(cancel or threading.Event()))
         name = _begin(project, run, stack)
         (progress := progress or (lambda *_: None))(name, "started")
-        asker = Asker(builtins, sitting.loaded.written, f"flow {name}", progress, stop)
+        standby = stack.enter_context(closing(Standby(sitting.worktree.top)))
+        asker = Asker(builtins, sitting.loaded.written, f"flow {name}", progress, stop, standby)
         Engine(flow_runs.replayed(project, name), asker, jobs or flow.jobs, sitting.redo).drive()
         return flow_views.rest(project, name, interrupted=stop.is_set())
 

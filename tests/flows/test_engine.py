@@ -3,6 +3,7 @@
 import json
 import signal
 
+import psutil
 import pytest
 
 from tests.flows.party import Party, by_prompt, codes, says, statuses, turns, verdict
@@ -80,6 +81,12 @@ def test_independent_steps_run_at_once_up_to_jobs(party, jobs, status):
     step = {"run": sh(meet.format(party.folder)), "timeout": 20 if jobs == 3 else 0.5}
     flow = party.flow(*({"id": name, **step} for name in "abc"))
     assert party.run(flow, "--jobs", jobs)["status"] == status
+
+
+def test_no_process_outlives_a_run(party):
+    before = set(psutil.Process().children(recursive=True))
+    party.run(party.flow({"id": "a", "run": sh("sleep 60 &")}, {"id": "b", "run": "true"}))
+    assert set(psutil.Process().children(recursive=True)) <= before
 
 
 def test_typed_state_when_and_for_each(party):
