@@ -154,7 +154,7 @@ def said(project: Project, turn: Turn) -> Said:
         "model": turn.model_served or turn.actor.model,
         "origin": "scripted" if turn.actor.scripted else turn.origin,
         "outcome": turn.outcome,
-        "detail": turn.detail,
+        "detail": project.log.blobs.shown(turn.detail_blob).decode() or turn.detail,
         "prompt": project.log.blobs.shown(turn.prompt_blob).decode(),
         "answer": project.log.blobs.shown(turn.answer_blob).decode(),
         "prompt_sha256": turn.prompt_sha256,

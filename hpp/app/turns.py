@@ -27,6 +27,7 @@ from hpp.protocol.turns import trouble_with as trouble_with
 from hpp.repo.locate import Worktree
 from hpp.repo.snapshot import snapshot
 from hpp.secrets import scrub
+from hpp.store import team
 from hpp.store.races import decides
 
 # What tells a program that it runs inside some other agent's session or git hook.
@@ -36,6 +37,8 @@ _NOT_INHERITED = {
     *("GEMINI_CWD", "GEMINI_PROJECT_DIR", "GIT_COMMON_DIR", "GIT_DIR", "GIT_INDEX_FILE"),
     *("GIT_PREFIX", "GIT_WORK_TREE"),
 }
+# The outcomes whose detail may hold the agent's own words.
+_QUOTING = ("answered", "failed", "login-needed")
 
 
 @frozen
@@ -168,6 +171,9 @@ def keep_text(project: Project, text: str) -> tuple[str, str]:
 
 def _end(project: Project, turn: Turn, question: Question, answer: Answer) -> Turn:
     turn = _ended(project, turn, question, answer)
+    if answer.detail and turn.outcome in _QUOTING and team.member(project.here.store).remote:
+        _, blob = keep_text(project, turn.detail)
+        turn = evolve(turn, detail=f"`hpp agent turn {turn.id}` says more", detail_blob=blob)
     maker = turn.actor if turn.origin == "injected" else None
     # The turn fails for it, but what that other model wrote is in the files.
     if (served := known_family(turn.model_served)) and served != turn.actor.family:

@@ -53,6 +53,8 @@ class Turn(Record):
     output_tokens: int = 0
     # The name of the worktree that `tree` is of.
     worktree: str = ""
+    # In a team: `detail` in full. It may quote the agent's output, which must not travel.
+    detail_blob: str = ""
     # Where an injected answer came from.
     provenance: str = ""
     # The event that last recorded it.

@@ -77,6 +77,10 @@ def test_three_waves_with_one_item_mended(rig, shop, hpp, maker, checker):
         return steps(Shell(f"cat {needs} && echo {word} > shop/{item}.py"))(request)
 
     rig.model.script = script
+    if maker == "gemini":
+        for host in (maker, checker):
+            assert hpp("install", "--bundle=reliable-coding", "--host", host, "--apply").code == 0
+        shop.commit("Wire hpp's hooks in")
     after = {"a": [], "b": [], "c": ["a", "b"], "d": ["c"]}
     work = [{"id": name, "title": f"Do {name}", "depends_on": after[name]} for name in after]
     (rig.folder / "spec.json").write_text(json.dumps({"work": work}))
