@@ -1,6 +1,6 @@
 """The last gate: from approved bytes to a verified commit."""
 
-from hpp.app import rules
+from hpp.app import footing, rules
 from hpp.app.assessor import Assessor
 from hpp.app.attestations import envelope_of
 from hpp.app.progress import ItemStatus, item_status, resume
@@ -26,7 +26,10 @@ def verify(project: Project, item: str | None = None) -> ItemStatus:
         found = project.item(ledger, item)
         assessor.facts(ledger, found)
     with project.log.write() as writer:
-        facts = assessor.facts(writer.ledger, item_named(writer.ledger, found.id))
+        standing = assessor.standing(writer.ledger, item_named(writer.ledger, found.id))
+        if work := footing.landed(assessor, writer.ledger, standing):
+            standing = footing.as_pinned(assessor, writer.ledger, work)
+        facts = standing.facts
         if not facts.item.verified:
             require(unmet_up_to(facts, "verified"))
             _close(assessor, writer, facts)

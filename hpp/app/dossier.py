@@ -1,16 +1,19 @@
 """What a checker and an approver are shown of an item."""
 
+from collections.abc import Iterator
 from typing import Any, TypedDict
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from hpp.app import workspaces
 from hpp.app.assessor import Assessor
 from hpp.protocol import gates
-from hpp.protocol.cautions import cautions
+from hpp.protocol.cautions import Caution, cautions
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, item_named
-from hpp.protocol.work import Change, Verdict
+from hpp.protocol.manifest import reaches
+from hpp.protocol.records import ENDED, STARTED, Item
+from hpp.protocol.work import EMPTY_CHANGE, Change, Verdict
 from hpp.repo import objects
 from hpp.repo.locate import Worktree
 
@@ -64,8 +67,30 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
         if facts.evidence
         else [],
         "verdicts": [verdict_summary(verdict) for verdict in gates.verdicts_on(facts)],
-        "warnings": [asdict(caution) for caution in cautions(facts, ignored)],
+        "warnings": [asdict(each) for each in (*cautions(facts, ignored), *_others(ledger, facts))],
     }
+
+
+def _others(ledger: Ledger, facts: Facts) -> Iterator[Caution]:
+    """What other items say of this one, so that cancelling one hides nothing from the approver."""
+    assert facts.bytes
+    for other in (*ledger.scan(Item, STARTED), *ledger.scan(Item, ENDED)):
+        if other.id == facts.item.id:
+            continue
+        for fail in gates.verdicts_on(evolve(facts, item=other)):
+            if not fail.passed:
+                remarks = "; ".join(fail.review.remarks) or "no reason given"
+                message = f"{fail.checker} failed this very change as {other.id}: {remarks}"
+                yield Caution("earlier-fail", message)
+        below = other.commit == facts.bytes.change.base and other.pinned
+        if (
+            below
+            and below.digest != EMPTY_CHANGE
+            and (other.ended or not reaches(other.recorded, "checked"))
+        ):
+            state = other.ended or "not checked"
+            message = f"it is built on the work of {other.id}, which is {state}"
+            yield Caution("unchecked-base", message)
 
 
 def verdict_summary(verdict: Verdict) -> dict[str, Any]:

@@ -69,10 +69,36 @@ def occupant(assessor: Assessor, ledger: Ledger, item: Item) -> Standing | None:
     current = current_item(ledger, assessor.project.here.name)
     if current and current.id != item.id and current.group == STARTED and not current.pinned:
         standing = assessor.standing(ledger, current)
-        if not (left := _left_behind(assessor, ledger, standing)):
-            return standing
-        return assessor.standing(ledger, evolve(current, pinned=left.change, commit=left.commit))
+        left = landed(assessor, ledger, standing) or _left_behind(assessor, ledger, standing)
+        return as_pinned(assessor, ledger, left) if left else standing
     return None
+
+
+def as_pinned(assessor: Assessor, ledger: Ledger, work: Work) -> Standing:
+    return assessor.standing(ledger, evolve(work.item, pinned=work.change, commit=work.commit))
+
+
+def landed(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work | None:
+    """The item's approved commit, if the worktree has pulled a target that merged it.
+
+    Commits made on top of the approved one are an edit, wherever they were pushed.
+    """
+    item, now, here = standing.facts.item, standing.facts.bytes, assessor.project.here
+    if not (now and now.folder and now.commit and item.approvals) or standing.state != "active":
+        return None
+    change, tips = item.approvals[-1].change, assessor.targets(config_in(ledger).target)
+    published = (tip for ref, tip in tips.items() if ref.startswith("refs/remotes/"))
+    if not any(history.is_ancestor(here, now.commit, tip) for tip in published):
+        return None
+    span = f"{change.base}..{now.commit}" if change.base else now.commit
+    line = git_text(here, "rev-list", "--first-parent", span, "--").split()
+    known = history.commits(here, "--reflog", change.base)
+    alike = [each.id for each in known if each.tree == change.tree]
+    signed = [each for each in alike if each not in line]
+    if not signed or (signed != alike and now.paths):
+        return None
+    is_there = history.landing(here, change, signed[0], now.commit)
+    return Work(item, change, signed[0]) if is_there else None
 
 
 def _left_behind(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work | None:
@@ -90,15 +116,18 @@ def _left_behind(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work
     return None
 
 
-def way_back(assessor: Assessor, ledger: Ledger, standing: Standing) -> str | None:
-    """For an item that seems to have changed nothing, the command that brings its work back."""
+def way_back(assessor: Assessor, ledger: Ledger, standing: Standing) -> tuple[str, str] | None:
+    """For an item whose worktree has moved away from its work: where that is, and what to run."""
+    work = landed(assessor, ledger, standing)
+    if work and as_pinned(assessor, ledger, work).state == "approved":
+        return "its approved commit has been merged", f"hpp verify {work.item.id}"
     now = standing.facts.bytes
     if not now or now.paths or not (left := _left_behind(assessor, ledger, standing)):
         return None
     assessor.witness.steady = False
     asked = ("--count=1", "--sort=committerdate", "--format=%(refname:lstrip=2)", "--contains")
     name = git_text(assessor.project.here, "for-each-ref", *asked, left.commit, "refs/heads")
-    return f"git -C {quote(now.folder or '.')} switch {quote(name)}"
+    return f"its work is on {name}", f"git -C {quote(now.folder or '.')} switch {quote(name)}"
 
 
 def base_here(assessor: Assessor, ledger: Ledger, item: Item) -> str:
@@ -112,10 +141,10 @@ def base_here(assessor: Assessor, ledger: Ledger, item: Item) -> str:
     if not fork:
         return head
     line = history.Line(here, head, fork)
-    if below := next((each for each in line.commits if ledger.get(Landmark, each.tree)), None):
-        return below.id
+    below = next((each.id for each in line.commits if ledger.get(Landmark, each.tree)), "")
     earlier = current_item(ledger, here.name)
-    return (earlier and earlier.commit and line.replayed(earlier.commit, fork)) or fork
+    below = below or (earlier.commit if earlier else "")
+    return (below and line.replayed(below, fork)) or fork
 
 
 def target_tip(assessor: Assessor, ledger: Ledger) -> str:

@@ -242,7 +242,7 @@ def _step(
         why = f"parked: {item.parked}" if item.parked else "`hpp run` was interrupted"
         return why, item.run_command
     if way := footing.way_back(assessor, ledger, standing):
-        return "its work is on a branch that is not checked out", way
+        return way
     if unmet:
         return unmet[0].message, unmet[0].fix
     if item.holder:

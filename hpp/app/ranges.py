@@ -327,6 +327,7 @@ class _Inquiry:
             yield (
                 "Attestations reach this clone by `hpp attest push` where they were signed, then"
                 f" `hpp attest fetch` here. {text.listed([*self._line[0].approvers])} may sign."
+                " Work that no item holds needs one: `hpp work add`, then `hpp start`."
             )
         if span.base and not span.first_use and self._commits[1:]:
             yield from self._notes_on_history()

@@ -115,11 +115,11 @@ class Line:
         return self.replayed(self.recorded, found.id) or found.id if found else self.recorded
 
     def replayed(self, below: str, onto: str) -> str | None:
-        """The commit that a rebase onto `onto` made of the commit `below`."""
+        """The commit that a rebase onto `onto`, or a clean merge of it, made of `below`."""
         if is_ancestor(self.worktree, below, onto) or not self.commits:
             return None
-        if is_ancestor(self.worktree, below, self.head):
-            return below if is_ancestor(self.worktree, onto, below) else None
+        if is_ancestor(self.worktree, below, self.head) and is_ancestor(self.worktree, onto, below):
+            return below
         fork = merge_base(self.worktree, below, [onto])
         tree = carried_tree(self.worktree, Change(fork, below, ""), onto)
         return next((each.id for each in reversed(self.commits) if each.tree == tree), None)
