@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import psutil
+
 from hpp import app
 
 from . import fixtures
@@ -63,6 +65,16 @@ def _figure(what: str, times: list[float], most: float = 0) -> Figure:
     return Figure(what, f"{median:,.1f} ms", f"slowest {max(times):,.0f} ms", "", target, met)
 
 
+def _status(what: str, server: int, ask: Callable[[], object]) -> Figure:
+    """Beside the time, what the server and its git calls used of the processor."""
+    ask()
+    before = sum(psutil.Process(server).cpu_times()[:4])
+    times = [_ms(ask) for _ in range(_STATUS_CALLS)]
+    used = (sum(psutil.Process(server).cpu_times()[:4]) - before) * 1000 / _STATUS_CALLS
+    figure = _figure(f"{what}, 100,000 events", times, _STATUS_MS)
+    return figure._replace(beside=f"{used:.1f} ms of CPU")
+
+
 @contextmanager
 def _running(bench: Bench, top: Path, *args: str) -> Iterator[subprocess.Popen[bytes]]:
     pipe = subprocess.PIPE
@@ -100,8 +112,7 @@ def web(bench: Bench) -> Iterator[Figure]:
     with _running(bench, top, "serve", "--port", "0", "--json") as server:
         assert server.stdout
         client = _Http(json.loads(server.stdout.readline()))
-        times = [_ms(partial(client.get, "status")) for _ in range(_STATUS_CALLS)]
-        yield _figure("HTTP /status, 100,000 events", times, _STATUS_MS)
+        yield _status("HTTP /status", server.pid, partial(client.get, "status"))
         for path in _ROUTES.split():
             times = [_ms(partial(client.get, path)) for _ in range(min(bench.repeats, 5))]
             yield _figure(f"HTTP /{path}", times)
@@ -159,7 +170,7 @@ class _Mcp:
 
 
 def _round(name: str) -> list[tuple[str, dict[str, Any]]]:
-    """Every tool, in an order in which each succeeds. Checks and agents do next to nothing."""
+    """The tools, in an order in which each succeeds. Checks and agents do next to nothing."""
     item = {"item": name}
     return [
         ("work", {"action": "add", "title": "Timed", **item}),
@@ -179,7 +190,6 @@ def _round(name: str) -> list[tuple[str, dict[str, Any]]]:
         ("flows", {"action": "run", "name": "council-review", "inputs": {"material": name}}),
         ("skill_search", {"query": "review"}),
         ("skill_load", {"name": "hpp-maker"}),
-        ("doctor", {}),
     ]
 
 
@@ -188,8 +198,7 @@ def mcp(bench: Bench) -> Iterator[Figure]:
     with _running(bench, top, "mcp", "serve") as server:
         client = _Mcp(server)
         yield _figure("MCP start-up and handshake", [(time.perf_counter() - began) * 1000])
-        times = [_ms(partial(client.call, "status", {})) for _ in range(_STATUS_CALLS)]
-        yield _figure("MCP status, 100,000 events", times, _STATUS_MS)
+        yield _status("MCP status", server.pid, partial(client.call, "status", {}))
         rows: dict[str, list[float]] = {}
         for name in ("first", "second", "third"):
             fixtures.commit(top)
@@ -202,6 +211,9 @@ def mcp(bench: Bench) -> Iterator[Figure]:
                 read = partial(client.ask, "resources/read", uri=uri)
                 rows.setdefault(f"MCP {uri}", []).append(_ms(read))
         yield from itertools.starmap(_figure, rows.items())
+        yield _figure(
+            "MCP doctor, which replays the log", [_ms(partial(client.call, "doctor", {}))]
+        )
 
 
 GROUPS = {"web": web, "mcp": mcp}

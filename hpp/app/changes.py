@@ -15,6 +15,6 @@ def log_mark(project: Project) -> str:
 def work_mark(project: Project) -> str:
     """Differs when an item's files or standing do. It costs a look at each busy worktree."""
     try:
-        return digest(status(project))[:16]
+        return digest(status(project)["items"])[:16]
     except Refusal as refusal:
         return digest(refusal.codes)[:16]

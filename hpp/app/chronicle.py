@@ -12,7 +12,6 @@ from hpp.app.evidence import Shown, show_evidence
 from hpp.app.journal import list_events
 from hpp.app.progress import ItemStatus, describe, listing
 from hpp.app.project import Project
-from hpp.app.turns import answer_of
 from hpp.errors import Refusal
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Item
@@ -59,7 +58,9 @@ def item_chronicle(project: Project, item: str) -> Chronicle:
         **detail,
         "changes": _change(project, found),
         "evidence": evidence,
-        "turns": [{**asdict(turn), "answer": answer_of(project, turn)} for turn in turns],
+        "turns": [
+            {**asdict(t), "answer": project.log.blobs.shown(t.answer_blob).decode()} for t in turns
+        ],
         "approve": None if flags is None else f"hpp approve {item}{flags}",
     }
 

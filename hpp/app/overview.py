@@ -58,16 +58,20 @@ class Queue(TypedDict):
     next: str
 
 
-def board(project: Project, *, now: float | None = None) -> Board:
-    """`now`, in seconds since the epoch, fixes the clock that liveness is judged by."""
+def board(project: Project, *, now: float | None = None, brief: bool = False) -> Board:
+    """`now`, in seconds since the epoch, fixes the clock that liveness is judged by.
+
+    `brief` leaves out what piles up with the years: unread messages and older verified items.
+    """
     assessor = Assessor(project)
     with project.log.read() as ledger:
         started = [assessor.standing(ledger, item) for item in ledger.scan(Item, STARTED)]
         by_lane: dict[str, dict[str, Item]] = {}
-        for item in [*(each.facts.item for each in started), *ledger.scan(Item, VERIFIED)]:
+        verified = () if brief else ledger.scan(Item, VERIFIED)
+        for item in [*(each.facts.item for each in started), *verified]:
             by_lane.setdefault(item.holder.lane if item.holder else "", {})[item.id] = item
         lanes = [
-            _lane(assessor, ledger, lane, by_lane.get(lane.key, {}), started, now)
+            _lane(assessor, ledger, lane, by_lane.get(lane.key, {}), started, now, brief)
             for lane in ledger.scan(Lane)
             if not lane.closed or lane.key in by_lane
         ]
@@ -133,12 +137,13 @@ def _lane(
     held: dict[str, Item],
     started: list[Standing],
     now: float | None,
+    brief: bool,
 ) -> BoardLane:
     project = assessor.project
     # What the lane did last stays in view, merged or not selected, until the lane is closed.
     last = (item_named(ledger, each.item) for each in ledger.scan(Checkout, lane.key))
     items = {item.id: item for item in last if item.holder and item.holder.lane == lane.key} | held
-    unread = list(ledger.scan(Message, lane.key, after=lane.read_up_to))
+    unread = [] if brief else list(ledger.scan(Message, lane.key, after=lane.read_up_to))
     age = (time.time() if now is None else now) - liveness.last_seen(project, lane)
     busy = now is None and any(liveness.at_work(project, item) for item in held.values())
     return {

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from hpp import __version__, text
-from hpp.app import chronicle, probing
+from hpp.app import chronicle, probing, progress
 from hpp.app.project import Project
 from hpp.errors import Refusal, refuse
 from hpp.mcp import tools
@@ -33,8 +33,8 @@ _JSON = "application/json"
 _ITEM = "hpp://items/"
 _RESOURCES: dict[str, tuple[str, Use]] = {
     "health": (
-        "The declared services, as they were last probed, and the state of the installation",
-        lambda p, call: {**probing.health(p, probing="none"), "doctor": tools.doctor(p, call)},
+        "The declared services as they were last probed, and how many items are in each state",
+        lambda p, _: {**probing.health(p, probing="none"), "counts": progress.status(p)["counts"]},
     ),
     "items": ("The items most recently worked on", lambda p, _: chronicle.recent_items(p)),
 }

@@ -20,7 +20,8 @@ from hpp.web.rendering import render
 
 MOST_RUNS = 50
 _WAVES_A_PAGE, _ITEMS_A_WAVE, _ITEMS_A_PAGE = 8, 30, 300
-_CARDS_A_COLUMN, _QUIET_CARDS, _RECENT_EVENTS = 50, 5, 12
+_CARDS_A_COLUMN, _QUIET_CARDS, _RECENT_EVENTS = 50, 4, 12
+_ROUTINE = ("effort_begun", "turn_begun", "turn_ended", "review_opened", "worktree_ready")
 
 
 class Site:
@@ -30,7 +31,7 @@ class Site:
         self.results, self.included, self.atlas = results, included, Atlas()
 
     def board(self, project: Project) -> str:
-        status, board = progress.status(project), overview.board(project)
+        status, board = progress.status(project), overview.board(project, brief=True)
         held = {item["id"]: item for lane in board["lanes"] for item in lane["items"]}
         now = time.time()
         lanes = {
@@ -45,13 +46,14 @@ class Site:
         recent = chronicle.recent_items(project, _QUIET_CARDS, verified=True)["items"]
         closed = {item["id"]: item for item in [*unmerged[::-1], *recent]}
         cards["verified"] = list(closed.values())[:_QUIET_CARDS]
+        events = list_events(project, last=10 * _RECENT_EVENTS)
         return self._page(
             "board",
             status=status,
             board=board,
             lanes=lanes,
             cards={state: items[:_CARDS_A_COLUMN] for state, items in cards.items()},
-            events=list_events(project, last=_RECENT_EVENTS),
+            events=[each for each in events if each["type"] not in _ROUTINE][-_RECENT_EVENTS:],
             services=probing.health(project, probing="none")["services"],
         )
 
@@ -92,9 +94,11 @@ class Site:
         item = chronicle.item_chronicle(project, name)
         if self.included is not None:
             # The log is scrubbed as it is written, but a diff comes straight from the files.
-            changes, item["worktree"] = item["changes"], None
+            changes = item["changes"]
             changes["diff"] = secrets.scrub(changes["diff"])
             changes["since_last_verdict"] = secrets.scrub(changes["since_last_verdict"] or "")
+            item["next"] = item["next"].replace(item["worktree"] or ".", ".")
+            item["worktree"] = None
         return self._page("item", item=item)
 
     def runs(self, project: Project) -> str:

@@ -49,7 +49,8 @@ def test_the_official_client_takes_an_item_to_evidenced_through_mcp_alone(shop):
 
             listed = (await client.list_resources()).resources
             assert [each.uri for each in listed] == ["hpp://health", "hpp://items"]
-            assert (await read("hpp://health"))["doctor"] == await call("doctor")
+            assert (await read("hpp://health"))["counts"]["evidenced"] == 1
+            assert await call("doctor") == shop.hpp("doctor", "--json").json
             assert [each["id"] for each in (await read("hpp://items"))["items"]] == ["A"]
             assert (await read("hpp://items/A"))["scope"] == ["shop"]
 

@@ -1,6 +1,7 @@
 """The dashboard and the report in real Chromium."""
 
 import json
+import time
 
 import pytest
 
@@ -152,6 +153,11 @@ def test_ten_thousand_items_make_a_small_page(shop, browser, tmp_path):
         assert browser.value("document.querySelectorAll('*').length") < 2500
         browser.press("/9999")
         browser.sees("Work 9999")
-        shop.ok("work", "edit", "w9999", "--title", "Renamed")
-        browser.sees("Renamed")
+        delays = []
+        for title in ("One", "Two", "Three"):
+            shop.ok("work", "edit", "w9999", "--title", title)
+            began = time.monotonic()
+            browser.sees(title)
+            delays.append(time.monotonic() - began)
+        assert sorted(delays)[1] < 1
         assert browser.value("document.activeElement.value") == "9999"

@@ -39,12 +39,13 @@ def test_everyones_words_stay_text(tmp_path):
 
 def test_a_report_stands_alone_and_holds_no_secret_or_local_path(shop):
     secret = "ghp_" + "".join(random.Random(1).choices("abcdefghijKLMNOPQRST0123456789", k=36))
-    shop.start("A").write("shop/a.py", f'token = "{secret}"\nplain = 1\n')
+    shop.start("A", worktree=True).write("shop/a.py", f'token = "{secret}"\nplain = 1\n')
+    shop.start("B", worktree=True).advance("approved", "B")
     shop.ok("work", "add", "größe", "--title", "Sizes", "--after", "A")
     pages = report(shop)
     assert "+plain = 1" in pages["item/A"].text
     assert secret not in pages[""].html
-    assert str(shop.top) not in pages[""].html
+    assert str(shop.top.parent) not in pages[""].html
     links = {found.get("href") or found.get("src") for _, found in pages[""].tags} - {None}
     assert {each.partition(":")[0] for each in links} - {"data"} == {
         f"#/{name}".replace("öß", "%C3%B6%C3%9F") for name in pages if name

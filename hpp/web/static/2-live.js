@@ -137,6 +137,5 @@ if (isLive) {
     refresh().catch(showLine);
   });
   takeToken();
-  refresh().catch(showLine);
   follow();
 }
