@@ -81,7 +81,7 @@ def as_pinned(assessor: Assessor, ledger: Ledger, work: Work) -> Standing:
 def landed(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work | None:
     """The item's approved commit, if the worktree has pulled a target that merged it.
 
-    Commits made on top of the approved one are an edit, wherever they were pushed.
+    Commits that were made here on that target are an edit, even once they are pushed.
     """
     item, now, here = standing.facts.item, standing.facts.bytes, assessor.project.here
     if not (now and now.folder and now.commit and item.approvals) or standing.state != "active":
@@ -91,11 +91,10 @@ def landed(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work | Non
     if not any(history.is_ancestor(here, now.commit, tip) for tip in published):
         return None
     span = f"{change.base}..{now.commit}" if change.base else now.commit
-    line = git_text(here, "rev-list", "--first-parent", span, "--").split()
+    line = set(git_text(here, "rev-list", "--first-parent", span, "--").split())
     known = history.commits(here, "--reflog", change.base)
-    alike = [each.id for each in known if each.tree == change.tree]
-    signed = [each for each in alike if each not in line]
-    if not signed or (signed != alike and now.paths):
+    signed = [each.id for each in known if each.tree == change.tree and each.id not in line]
+    if not signed or history.Line(here, now.commit, change.base).made_here(line, None):
         return None
     is_there = history.landing(here, change, signed[0], now.commit)
     return Work(item, change, signed[0]) if is_there else None

@@ -110,7 +110,7 @@ class Line:
         own = {each.id for each in self.commits if is_own(each.tree)}
         if own_tip and own_tip != self.recorded:
             own |= {each.id for each in commits(self.worktree, own_tip, self.recorded)}
-        own |= self._made_here(foreign - others - own, own_branch)
+        own |= self.made_here(foreign - others - own, own_branch)
         found = bases.furthest_foreign(self.commits, foreign, own)
         return self.replayed(self.recorded, found.id) or found.id if found else self.recorded
 
@@ -124,7 +124,7 @@ class Line:
         tree = carried_tree(self.worktree, Change(fork, below, ""), onto)
         return next((each.id for each in reversed(self.commits) if each.tree == tree), None)
 
-    def _made_here(self, doubtful: set[str], branch: str | None) -> set[str]:
+    def made_here(self, doubtful: set[str], branch: str | None) -> set[str]:
         asked = ("--walk-reflogs", f"-{_MOST_REFLOG_ENTRIES}", "--no-show-signature")
         listing = git_text(self.worktree, "log", *asked, "--format=%H %gs", "HEAD", "--")
         reflog = [line.partition(" ")[::2] for line in reversed(listing.splitlines())]

@@ -92,6 +92,7 @@ def test_an_item_that_was_merged_before_it_was_verified(tmp_path, how, before, f
 def test_an_edit_on_top_of_approved_work_is_stale_even_once_pushed(tmp_path):
     home = Team(tmp_path).home
     home.start().advance("approved").commit()
+    home.git("commit", "-q", "--amend", "-m", "The same bytes")
     changed(home, {"more.py": ""})
     home.git("push", "-q")
     assert "not-approved" in home.refused("verify", "A")
