@@ -74,11 +74,11 @@ def _repository(project: Project) -> Iterator[Diagnosis]:
             config = rules.in_force(project, ledger)
     except Refusal as refusal:
         yield refused("repository", refusal, "warning")
-        config = Config()
+        yield from _wiring(project, None)
     else:
         yield checked("rules", lambda: _rules(project, config), "warning")
         yield from _settings(project, config)
-    yield from _wiring(project, config)
+        yield from _wiring(project, config)
 
 
 def _settings(project: Project, config: Config) -> Iterator[Diagnosis]:
@@ -90,7 +90,7 @@ def _settings(project: Project, config: Config) -> Iterator[Diagnosis]:
         yield checked("agents", lambda: _agents(project, config), "warning", "hpp agent list")
 
 
-def _wiring(project: Project, config: Config) -> Iterator[Diagnosis]:
+def _wiring(project: Project, config: Config | None) -> Iterator[Diagnosis]:
     from hpp.app.wiring_checks import diagnoses
 
     return diagnoses(project, config)

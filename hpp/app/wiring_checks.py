@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -44,21 +44,26 @@ class _Answer(NamedTuple):
     said: str
 
 
-def diagnoses(project: Project, config: Config) -> Iterator[Diagnosis]:
+def diagnoses(project: Project, config: Config | None) -> Iterator[Diagnosis]:
+    """With no rules in force there is no `config`."""
     try:
         draft = Draft(project.here.top)
         hook = HookDraft(project.here)
     except Refusal as refusal:
         yield refused("wiring", refusal, "failed")
         return
-    wired = [host for host in LAYOUTS if host in draft.record.hosts or _by_hand(draft, host)]
+    wired = [
+        host for host in LAYOUTS if host in draft.record.hosts or _has_hooks(draft, host, ["hooks"])
+    ]
     if not wired:
         yield unverified("hooks", "no agent host is wired here", "hpp install --host claude-code")
     else:
         yield checked("path", partial(_on_path, project), "warning", "command -v hpp")
     for host in wired:
-        yield from _Host(project, config, draft, host).diagnoses()
-    if hook.record.hosts:
+        yield from _Host(project, config or Config(), draft, host).diagnoses()
+    if hook.record.hosts and not config:
+        yield unverified("git hook", "it gates nothing until hpp is set up", "hpp init --apply")
+    elif hook.record.hosts and config:
         yield checked(
             "git hook", partial(_gate, project, config, hook), command="hpp attest pre-push"
         )
@@ -77,9 +82,10 @@ def _settings(draft: Draft, path: str) -> Any:
     return json_text.value((draft.text(path) or "").strip() or "{}", path)
 
 
-def _by_hand(draft: Draft, host: str) -> bool:
+def _has_hooks(draft: Draft, host: str, places: Sequence[str] = ("hooks", "local_hooks")) -> bool:
+    paths = filter(None, map(LAYOUTS[host].get, places))
     try:
-        return bool(OUR_HOOK.search(draft.text(LAYOUTS[host]["hooks"]) or ""))
+        return any(OUR_HOOK.search(draft.text(path) or "") for path in paths)
     except Refusal:
         return False
 
@@ -196,7 +202,7 @@ class _Host:
                 f"{host} files", partial(_files, self._project, self._draft, host), "warning"
             )
         try:
-            duties, commands = self._duties(), self._commands(self._draft)
+            duties, commands = self._duties(), self._commands()
             if not duties and not commands:
                 return
             self._require_firing(duties, commands)
@@ -218,17 +224,17 @@ class _Host:
         require(fault for module in modules for fault in lint.faults(module))
         return wiring.duties_on(self._host, modules)
 
-    def _events(self, draft: Draft) -> dict[str, list[Any]]:
-        events = setting(_settings(draft, self._path), "hooks")
+    def _events(self) -> dict[str, list[Any]]:
+        events = setting(_settings(self._draft, self._path), "hooks")
         rows = events.items() if isinstance(events, dict) else ()
         return {event: groups for event, groups in rows if isinstance(groups, list)}
 
-    def _commands(self, draft: Draft) -> list[str]:
-        groups = (group for groups in self._events(draft).values() for group in groups)
+    def _commands(self) -> list[str]:
+        groups = (group for groups in self._events().values() for group in groups)
         return list(dict.fromkeys(c for g in groups for c in commands_in(g) if OUR_HOOK.search(c)))
 
     def _require_firing(self, duties: set[str], commands: list[str]) -> None:
-        host, events = self._host, self._events(self._draft)
+        host, events = self._host, self._events()
         for path, (keys, off) in _OFF_SWITCHES.items():
             is_own = path.startswith(LAYOUTS[host]["folder"])
             if is_own and setting(_settings(self._draft, path), *keys) is off:
@@ -263,7 +269,7 @@ class _Host:
 
     def _worktrees(self) -> str:
         every = [each.top for each in worktrees(self._project.here)]
-        if bare := [top for top in every if not self._commands(Draft(top))]:
+        if bare := [top for top in every if not _has_hooks(Draft(top), self._host)]:
             fix = shlex.join(
                 ["hpp", "install", "--host", self._host, "--target", bare[0], "--apply"]
             )
@@ -275,7 +281,7 @@ class _Host:
         """Codex takes a linked worktree's hooks for those of the main checkout."""
         main = worktree_named(self._project.here, "") or self._project.here
         config = codex_trust.user_config(self._project.environment)
-        codex_trust.require_trust(config, main.top, self._path, self._events(self._draft))
+        codex_trust.require_trust(config, main.top, self._path, self._events())
         return "the project and each hook are trusted"
 
     def _store(self) -> str:

@@ -43,8 +43,8 @@ def trust(rig, shop):
             config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
 
-def installed(rig, host, commit=True):
-    shop = Shop.create(rig.folder)
+def installed(rig, host, commit=True, files=None):
+    shop = Shop.create(rig.folder, files=files)
     result = install(shop, host, "--mcp")
     if commit:
         shop.follow(result["next"])
@@ -99,6 +99,14 @@ def test_codex_writes_the_log_of_a_clone_whose_config_names_a_store_that_is_gone
     rig.model.script = steps(Shell("hpp work add B --title Later"))
     done = rig.agent("codex", "Go", clone.top)
     assert clone.state("B") == "planned", done
+
+
+def test_claude_is_guarded_in_a_lane_whose_committed_settings_have_no_hooks(rig):
+    shop = installed(rig, "claude-code", commit=False, files={".claude/settings.json": "{}"})
+    lane = shop.start(worktree=True)
+    rig.model.script = steps(Shell("rm -rf shop"))
+    rig.agent("claude-code", "Go", lane.top)
+    assert "recursive-delete" in rig.model.requests[1].text
 
 
 def test_doctor_and_codex_agree_on_trust(rig):

@@ -20,6 +20,7 @@ def test_a_sound_repository_passes_and_says_what_it_could_not_try(shop):
 
 def test_outside_a_repository_or_before_init_it_warns(tmp_path):
     shop = Shop.create(tmp_path, init=False)
+    install(shop, "git")
     assert doctor(shop)["repository"]["fix"] == "hpp init --apply"
     assert doctor(shop.at(tmp_path))["repository"]["fix"] == "git init"
     assert shop.hpp("doctor").code == 1
@@ -122,3 +123,13 @@ def test_it_reports_codex_hooks_until_they_are_trusted(shop, home):
     assert doctor(shop)["codex trust"]["status"] == "ok"
     shop.edit('"timeout": 60', '"timeout": 61', HOOK_FILES["codex"])
     assert doctor(shop)["codex trust"]["status"] == "warning"
+
+
+def test_a_lane_with_older_settings_gets_local_hooks_or_is_named(tmp_path):
+    shop = Shop.create(tmp_path, files={SETTINGS: "{}", HOOK_FILES["gemini"]: "{}"})
+    install(shop, "claude-code,gemini")
+    lane, found = shop.start(worktree=True), doctor(shop)
+    local = json.loads(lane.read(".claude/settings.local.json"))
+    assert (local, lane.git("status", "-s")) == (json.loads(shop.read(SETTINGS)), "")
+    assert found["claude-code worktrees"]["status"] == "ok"
+    assert found["gemini worktrees"]["status"] == "warning"
