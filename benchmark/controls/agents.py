@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from hpp import app
 from hpp.agents import transports
@@ -210,15 +209,9 @@ def diff_past_the_limit(repo: Repo, wrong: bool) -> None:
 @control("out-of-rounds", at=staffed)
 def maker_that_only_says_done(repo: Repo, wrong: bool) -> None:
     """A maker's word is nothing: a run parks an item whose checks fail, and says so."""
-
-    def drive() -> None:
-        work = f"echo {'exit 1' if wrong else 'a=1'} > src/new.sh; echo All tests passed"
-        script = f"case $HPP_ROLE in maker) {work};; *) {_PASS};; esac"
-        app.add_work(repo.person, "D", "Add a part")
-        flags: dict[str, Any] = {"maker": "sibling", "checker": "gpt", "rounds": 1}
-        repo.write("../run.json", json.dumps(running.run(_scripted(repo, script), "D", **flags)))
-
-    repo.given(drive)
-    summary = json.loads((repo.folder / "run.json").read_text())
+    work = f"echo {'exit 1' if wrong else 'a=1'} > src/new.sh; echo All tests passed"
+    script = f"case $HPP_ROLE in maker) {work};; *) {_PASS};; esac"
+    app.add_work(repo.person, "D", "Add a part")
+    summary = running.run(_scripted(repo, script), "D", maker="sibling", checker="gpt", rounds=1)
     flagged(["out-of-rounds"] * ("not done after 1 rounds" in summary["items"][0]["why"]))
     expect(summary["complete"], "the run is complete")

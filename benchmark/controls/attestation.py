@@ -11,7 +11,7 @@ from hpp.attest import envelope, keys
 
 from .. import stages
 from ..control import control, variants
-from ..scratch import WORK, Repo
+from ..scratch import CHECK, WORK, Repo
 
 _FILE = "../attestation.json"
 # macOS has no file names that are not Unicode.
@@ -163,3 +163,32 @@ def before_the_first_commit(repo: Repo, wrong: bool) -> None:
     """A repository with no commit yet can be attested like any other."""
     repo.write(WORK, "price=2\n" if wrong else "price=1\n")
     _verify(repo)
+
+
+def _two_for(paths: str) -> str:
+    return f"{CHECK}[[require.signers]]\npaths = '{paths}'\ncount = 2\n"
+
+
+@stages.stage(_attested)
+def _two_signers_needed(repo: Repo) -> None:
+    """For `docs` only. `other` is a clone with these rules, and without the signed commit."""
+    repo.git("checkout", "-q", "main")
+    repo.declare(_two_for("docs"), ("ann", "bob"))
+    repo.commit()
+    repo.git("clone", "-q", "--template=", "--no-local", "--single-branch", ".", "../other")
+
+
+@control("too-few-signers", at=_attested)
+def attestation_short_of_signers(repo: Repo, wrong: bool) -> None:
+    """One signature does not attest a path for which the rules demand two."""
+    repo.given(lambda: repo.adopt(_two_for("src" if wrong else "docs"), ("ann", "bob")))
+    _verify(repo, "HEAD")
+
+
+@control("not-fetched", at=_two_signers_needed)
+def attestation_without_its_commits(repo: Repo, wrong: bool) -> None:
+    """Where the paths decide who must sign, paths that cannot be seen are not taken as none."""
+    other = repo.at("other")
+    if not wrong:
+        other.git("fetch", "-q", "../repo", "feature")
+    _verify(other, "HEAD" if wrong else "FETCH_HEAD")

@@ -1,12 +1,14 @@
 """What no gate refuses, but a checker and an approver must be told."""
 
+import os
 from collections.abc import Callable
 
 from hpp import app
+from hpp.app.checking import review_with_agent
 
 from .. import stages
 from ..control import control, flagged, variants
-from ..scratch import CHECK, OTHER_SESSION, THIRD, WORK, Repo
+from ..scratch import CHECK, CHECKER, OTHER_SESSION, THIRD, WORK, Repo
 
 _ONE_SKIPPED = """tests='<testcase name="a"/><testcase name="b"><skipped/></testcase>'"""
 
@@ -73,3 +75,21 @@ def base_skips_commits(repo: Repo, wrong: bool) -> None:
 
 def _shown(repo: Repo) -> None:
     flagged(each["code"] for each in app.show_review(repo.person, "A")["warnings"])
+
+
+_STARTED = {"scripted-agent": "true", "checker-edited": "false"}
+
+
+@variants("", stages.evidenced, _STARTED)
+def started_checker_is_shown(repo: Repo, wrong: bool, scripted: str) -> None:
+    """The approver is told of a checker that is only a script, or that changed files."""
+
+    @repo.given
+    def _() -> None:
+        edit = ": > src/new" if wrong and scripted == "false" else ""
+        repo.write("../checker.sh", f"""{edit}\necho '{{"verdict": "pass"}}'""")
+        agent = f"run = 'sh ../checker.sh'\nmodel = '{CHECKER}'"
+        repo.adopt(f"{CHECK}[agents.gpt]\n{agent}\nscripted = {scripted if wrong else 'false'}")
+        review_with_agent(repo.caller({"PATH": os.environ["PATH"]}), "A", "gpt")
+
+    _shown(repo)
