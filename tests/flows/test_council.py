@@ -64,6 +64,7 @@ def test_the_quorum(party):
         "",
     )
     assert "no-quorum" in codes(run)
+    assert "no-quorum" in party.shop.refused("deliberate", "verify")
 
 
 def test_two_families_have_to_be_seated_and_to_answer(party):
@@ -202,7 +203,9 @@ def test_a_seat_that_edits_the_work_cannot_then_pass_it(party):
 
 
 def test_a_council_as_checker_needs_two_families_besides_the_makers(tmp_path):
-    shop = Party(tmp_path, {"ant": "opus", "oai": "gpt-5"}).shop.start("A").advance("evidenced")
+    shop = Party(tmp_path, {"ant": "opus", "oai": "gpt-5"}).shop.start("A")
+    assert "too-few-families" not in shop.refused("review", "A", "--agent", "council")
+    shop.advance("evidenced")
     assert shop.refused("review", "A", "--agent", "council") == ["too-few-families"]
 
 

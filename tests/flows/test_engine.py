@@ -69,6 +69,7 @@ def test_a_run_has_one_writer_and_stops_on_a_signal(party):
     running = party.shop.spawn("flow", "run", chain(party), "-i", "topic=x", "--json")
     wait_for(party.calls)
     assert party.shop.refused("flow", "resume") == ["already-running"]
+    assert party.shop.refused("flow", "archive", "flow-1") == ["already-running"]
     running.send_signal(signal.SIGINT)
     out, _ = running.communicate(timeout=20)
     assert (running.returncode, json.loads(out)["status"]) == (1, "interrupted")
@@ -166,6 +167,26 @@ def test_only_a_step_that_says_so_may_edit(party, edits):
 def test_a_step_that_edits_runs_alone(party):
     readers = ({"id": name, "run": "sleep 0.1"} for name in "ab")
     assert party.run(party.flow(*readers, {"id": "w", "run": "touch made", "edits": True}))["ok"]
+
+
+def test_who_may_start_a_step_that_edits(tmp_path):
+    party = Party(tmp_path, options='roles = ["checker"]\n')
+    shop, step = party.shop, {"id": "a", "agent": "ant", "prompt": "p"}
+    assert party.run(party.flow(step))["ok"]
+    assert shop.refused("flow", "resume", env={"HPP_DEPTH": "2"}) == ["too-deep"]
+    editing = "flow", "run", party.flow(step | {"edits": True})
+    assert shop.refused(*editing) == ["wrong-role"]
+    assert shop.refused(*editing, env={"HPP_ROLE": "checker"}) == ["read-only-caller"]
+
+
+def test_a_run_stays_with_its_own_worktree(party):
+    lane = party.shop.start("A", worktree=True)
+    lane.ok("flow", "run", party.flow({"id": "a", "run": "true"}))
+    party.shop.write("elsewhere.py", "")
+    assert not party.resume()["stale"]
+    party.shop.git("worktree", "remove", "--force", lane.top)
+    assert party.shop.refused("flow", "resume") == ["worktree-gone"]
+    assert party.shop.ok("flow", "status")["stale"]
 
 
 def test_a_prompt_that_does_not_fit_is_not_sent(tmp_path):

@@ -96,6 +96,13 @@ def test_one_family_cannot_have_two_seats(party):
     assert {each["model"] for each in run["seats"]} == set(MODELS.values())
 
 
+def test_a_family_that_was_injected_cannot_then_answer_for_another_seat(party):
+    party.run("triparty", "--seat", "b=manual")
+    for key in ("review-b", "audit-b"):
+        party.shop.ok(*injecting(party, key, model="gpt-5"))
+    assert codes(party.resume(), "merge") == ["same-family"]
+
+
 def test_what_inject_refuses(party):
     shop = party.shop
     party.run("triparty", *BY_HAND)
