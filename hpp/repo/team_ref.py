@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from tempfile import TemporaryFile
 from threading import Timer
+from typing import Literal
 
 from hpp.errors import Refusal
 from hpp.repo import remotes
@@ -73,11 +74,19 @@ class TeamRef:
         script.append(b"\nget-mark :1\nreset %b\n" % _DRAFT)
         return git_text(self._here, "fast-import", "--quiet", input=b"".join(script))
 
-    def push(self, old: str, new: str, *, whole: bool = False) -> tuple[Refusal | None, bool]:
+    def push(
+        self, old: str, new: str, *, whole: bool = False
+    ) -> tuple[Refusal, Literal["moved", "declined", "unknown"]] | None:
         # A pre-push hook is written for branches, and often runs a whole test suite.
         options = ("--no-verify", "--no-follow-tags", f"--force-with-lease={REF}:{old}")
         call = self._talk(whole, "push", *options, "--", self.name, f"{new}:{REF}")
-        return remotes.failed(call, self.name) if call.code else None, b"rejected]" in call.stderr
+        if not call.code:
+            return None
+        failure = remotes.failed(call, self.name)
+        # Git says this before it sends anything, so no copy of the push can have arrived.
+        if b"(stale info)" in call.stderr:
+            return failure, "moved"
+        return failure, "declined" if b"rejected]" in call.stderr else "unknown"
 
     def _present(self, commits: Iterable[str]) -> list[bytes]:
         """An old log may name commits that `git gc` has taken since."""

@@ -192,7 +192,8 @@ def _decode(doc: bytes, kind: type[R]) -> R:
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
-    """Our queries never vary, so one that SQLite cannot make sense of has lost its table."""
+    """Our queries never vary, so a general error means a lost table, or text that is no text."""
     return type(error) is sqlite3.DatabaseError or (
-        isinstance(error, sqlite3.OperationalError) and error.sqlite_errorname == "SQLITE_ERROR"
+        isinstance(error, sqlite3.OperationalError)
+        and getattr(error, "sqlite_errorname", "SQLITE_ERROR") == "SQLITE_ERROR"
     )

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _PATIENCE = 600
 # The longest pause, in attempts' worth of time. About as many writers can then take turns.
-_WIDEST = 32
+_WIDEST = 64
 
 
 class Overtaken(Refusal):
@@ -38,7 +38,7 @@ def decides(function: Callable[P, T]) -> Callable[P, T]:
             except Overtaken:
                 from random import SystemRandom
 
-                width = min(2 * width, _WIDEST)
+                width = min(4 * width, _WIDEST)
                 time.sleep(SystemRandom().uniform(0, width * min(time.monotonic() - began, 2)))
         message = f"other clones kept writing first for {_PATIENCE} seconds. Nothing was recorded"
         raise refuse("team-busy", message, "hpp team sync")

@@ -1,12 +1,16 @@
 """The log as the files of a commit. A write touches its last segment only, however long it is."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from hpp.errors import Refusal
 
 LINES = 100
 _MOST_READ_AT_ONCE = 256
+
+# What went wrong, if anything did, and what that says: the ref was not at the old commit, the
+# remote said no for another reason, or nothing is known.
+Pushed = tuple[Refusal, Literal["moved", "declined", "unknown"]] | None
 
 
 class Remote(Protocol):
@@ -24,8 +28,8 @@ class Remote(Protocol):
     ) -> str:
         """With the `needed` commits as further parents. Unless `whole`, it keeps other files."""
 
-    def push(self, old: str, new: str, *, whole: bool = False) -> tuple[Refusal | None, bool]:
-        """Compare and swap. Gives what went wrong, and whether the remote itself said no."""
+    def push(self, old: str, new: str, *, whole: bool = False) -> Pushed:
+        """Compare and swap."""
 
 
 def path_of(number: int) -> str:

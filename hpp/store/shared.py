@@ -120,11 +120,11 @@ class Shared:
             whole = [line for after, line in self._log.chain.lines() if line and after <= end]
         files = segments.files_of(0, whole) | self._blobs_of(whole)
         commit = self._remote.commit(self._tip, files, needed, whole=True)
-        failure, _ = self._remote.push(self._tip, commit, whole=True)
+        failed = self._remote.push(self._tip, commit, whole=True)
         try:
             self.pull(_TO_REACH)
         except Refusal as refusal:
-            raise failure or refusal from None
+            raise (failed[0] if failed else refusal) from None
 
     def _push(self, commit: str, after: int, new: list[bytes]) -> bool:
         """False if the lines arrived though the answer did not, and so are here already.
@@ -134,10 +134,12 @@ class Shared:
         old, in_doubt, pushes = self._tip, False, 0
         for pause in _TO_LEARN:
             time.sleep(pause)
-            failure, said_no = self._remote.push(old, commit)
-            if not failure:
+            if not (failed := self._remote.push(old, commit)):
                 return True
-            in_doubt |= not said_no
+            failure, how = failed
+            in_doubt |= how == "unknown"
+            if how == "moved" and not in_doubt:
+                raise Overtaken
             try:
                 self.pull()
             except Refusal as refusal:

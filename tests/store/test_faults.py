@@ -190,6 +190,7 @@ HARM = {
     "table dropped": sql("DROP TABLE records"),
     "record unreadable": sql("UPDATE records SET doc = '{'"),
     "record altered": sql("UPDATE records SET doc = CAST(replace(doc, '\"2', '\"1') AS BLOB)"),
+    "text garbled": sql("UPDATE records SET doc = CAST(x'ff' AS TEXT)"),
     "another version": sql("UPDATE reached SET format = 'old'"),
 }
 
