@@ -2,9 +2,9 @@ import os
 import signal
 import sys
 
-from hpp.cli.extras import require_extra
 from hpp.cli.parsing import Arguments, Parser
 from hpp.cli.replies import Reply
+from hpp.extras import require_extra
 
 
 def define_mcp(parser: Parser) -> None:

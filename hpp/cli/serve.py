@@ -11,10 +11,10 @@ from pathlib import Path
 
 from hpp.app.project import Project
 from hpp.app.results import saved_results
-from hpp.cli.extras import require_extra
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import Reply, lines
 from hpp.errors import Unmet, refuse, require
+from hpp.extras import require_extra
 
 _MOST_PAGES = 200
 

@@ -4,7 +4,6 @@ Claude Code passes its markers and the id of the session that started the server
 marker. Codex passes no variable at all, and names its thread and model in each call.
 """
 
-import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -19,9 +18,11 @@ _CLIENTS = {
 }
 
 
-def environment_of(client: str, meta: Mapping[str, Any], *, judging: bool) -> dict[str, str]:
+def environment_of(
+    inherited: Mapping[str, str], client: str, meta: Mapping[str, Any], *, judging: bool
+) -> dict[str, str]:
     """What that client's own shell would have. It always marks an agent session."""
-    found = dict(os.environ)
+    found = dict(inherited)
     if judging:
         # The server outlives /clear and /resume, so an inherited id may not be the caller's.
         # With none, the caller counts as every session of its host, and so as any maker there.

@@ -1,6 +1,7 @@
 """The protocol's side: listing, calling and reading, over standard input and output."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
@@ -95,7 +96,7 @@ class _Handlers:
     async def _perform(self, context: Context, use: Use, *, judging: bool) -> object:
         hello = context.session.client_params
         client = hello.client_info.name if hello else ""
-        environment = environment_of(client, context.meta or {}, judging=judging)
+        environment = environment_of(os.environ, client, context.meta or {}, judging=judging)
         return await perform(use, self._folder, environment, context.session.report_progress)
 
 

@@ -169,7 +169,7 @@ if (!isLive) {
       const text = node.textContent.toLowerCase();
       node.hidden = !words.every((word) => text.includes(word));
     }
-    for (const wave of all("[data-column]")) wave.hidden = !wave.querySelector(".node:not([hidden])");
+    for (const part of all("[data-column], .stack")) part.hidden = !part.querySelector(".node:not([hidden])");
     drawEdges();
   });
   addEventListener("DOMContentLoaded", arrive);
