@@ -61,12 +61,16 @@ def flagged(codes: Iterable[str]) -> None:
 
 
 def discover() -> list[Control]:
+    modules = pkgutil.iter_modules(controls.__path__)
+    return [each for module in modules for each in of_subject(module.name)]
+
+
+def of_subject(name: str) -> list[Control]:
     found: list[Control] = []
-    for each in pkgutil.iter_modules(controls.__path__):
-        module = importlib.import_module(f"{controls.__name__}.{each.name}")
-        for value in vars(module).values():
-            rows = value if isinstance(value, list) else [value]
-            found += [row for row in rows if isinstance(row, Control)]
+    module = importlib.import_module(f"{controls.__name__}.{name.replace('-', '_')}")
+    for value in vars(module).values():
+        rows = value if isinstance(value, list) else [value]
+        found += [row for row in rows if isinstance(row, Control)]
     return found
 
 

@@ -6,10 +6,13 @@ guard. Only those are run without it, the likeliest first.
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,7 +53,8 @@ class Proof:
     def __init__(self, scratch: Path) -> None:
         self._scratch, self._copy = scratch, scratch / "source"
         copy_source(self._copy)
-        self._env = benchmark_workers.environment(scratch) | {"PYTHONPATH": str(self._copy)}
+        self._env = benchmark_workers.environment(scratch)
+        self._own = threading.local()
         self._cases: list[Case] = []
 
     def trace(self, guards: Sequence[Guard], only: Sequence[str]) -> list[Case]:
@@ -58,7 +62,7 @@ class Proof:
         watched: dict[str, list[int]] = {}
         for guard in guards:
             watched.setdefault(str(self._copy / guard.path), []).extend(guard.lines)
-        cases = self._run(only, watched)
+        cases = self._run(self._copy, only, watched)
         broken = {case["id"]: case for case in cases if case["fault"]}
         self._cases = [
             case | {"seen": set(map(tuple, case["seen"]))}
@@ -68,10 +72,15 @@ class Proof:
         return list(broken.values())
 
     def catcher(self, guard: Guard) -> Case | None:
+        """Each thread that calls this has a copy of its own."""
         if not (suspects := self._suspects(guard)):
             return None
-        with without(guard, self._copy):
-            return next((case for case in self._run(suspects, {}) if case["fault"]), None)
+        if not hasattr(self._own, "copy"):
+            name = self._scratch / f"source-{threading.get_ident()}"
+            self._own.copy = shutil.copytree(self._copy, name)
+        with without(guard, self._own.copy):
+            cases = self._run(self._own.copy, suspects, {})
+        return next((case for case in cases if case["fault"]), None)
 
     def _suspects(self, guard: Guard) -> list[str]:
         """Those with the guard's code count too, because a child process is not traced."""
@@ -89,14 +98,14 @@ class Proof:
             )
 
         ranked = sorted(self._cases, key=signs, reverse=True)
-        return [case["id"] for case in ranked if case["wrong"] and any(signs(case))]
+        return [f"{c['subject']} {c['id']}" for c in ranked if c["wrong"] and any(signs(c))]
 
-    def _run(self, only: Sequence[str], watched: dict[str, list[int]]) -> list[Case]:
+    def _run(self, copy: Path, only: Sequence[str], watched: dict[str, list[int]]) -> list[Case]:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "tools.trial"],
             input=json.dumps({"only": only, "watched": watched}),
             cwd=self._scratch,
-            env=self._env,
+            env=self._env | {"PYTHONPATH": str(copy)},
             stdout=subprocess.PIPE,
             check=True,
             text=True,
@@ -104,14 +113,14 @@ class Proof:
         return list(map(json.loads, done.stdout.splitlines()))
 
 
-def prove(guards: list[Guard], only: Sequence[str]) -> bool:
+def prove(guards: list[Guard], only: Sequence[str], jobs: int) -> bool:
     caught = 0
-    with benchmark_workers.scratch_folder() as scratch:
+    with benchmark_workers.scratch_folder() as scratch, ThreadPoolExecutor(jobs) as pool:
         proof = Proof(scratch)
         for case in (broken := proof.trace(guards, only)):
             print(f"BROKEN  {case['id']} fails with every guard in place: {case['fault']}")
-        for guard in guards:
-            if found := proof.catcher(guard):
+        for guard, found in zip(guards, pool.map(proof.catcher, guards), strict=True):
+            if found:
                 caught += 1
                 print(f"caught  {guard.name:.140}\n        by {found['id']}: {found['fault']:.100}")
             else:
@@ -126,6 +135,7 @@ def main() -> int:
     parser.add_argument("words", nargs="*", help="only the guards whose name has one of these")
     parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="only these controls")
     parser.add_argument("--list", action="store_true", help="name the guards, and disable none")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="guards tried at once")
     given = parser.parse_args()
 
     def wanted(name: str) -> bool:
@@ -143,7 +153,7 @@ def main() -> int:
     if given.list:
         print(*(guard.name for guard in guards), sep="\n")
         return 0
-    return 0 if prove(guards, given.only) and not lost else 1
+    return 0 if prove(guards, given.only, given.jobs) and not lost else 1
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ ran or raised on, or stops at the first failure.
 import json
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
 from hpp.data.benchmark import worker
-from hpp.data.benchmark.control import chosen, discover
+from hpp.data.benchmark.control import Control, chosen, of_subject
 
 from hpp.instruments.evals import attempt
 
@@ -36,10 +36,15 @@ def _watch(watched: dict[str, list[int]], note: Callable[[tuple[str, str, int]],
     sys.settrace(enter)
 
 
+def _named(names: list[str]) -> Iterator[Control]:
+    """Lazily: the first is usually enough, and importing every subject takes longer."""
+    for subject, name in map(str.split, names):
+        yield from (each for each in of_subject(subject) if each.id == name)
+
+
 def main(only: list[str], watched: dict[str, list[int]]) -> None:
-    """With nothing watched, `only` has ids, in the order in which to try them."""
-    by_id = {each.id: each for each in discover()}
-    controls = chosen(only) if watched else [by_id[name] for name in only]
+    """With nothing watched, `only` has "subject id", in the order in which to try them."""
+    controls = chosen(only) if watched else _named(only)
     seen: set[tuple[str, str, int]] = set()
     if watched:
         for each in controls:
@@ -50,8 +55,8 @@ def main(only: list[str], watched: dict[str, list[int]]) -> None:
             seen.clear()
             outcome = attempt(partial(worker.case, Path.cwd(), each), wrong)
             fault = "" if outcome.status == "pass" else outcome.detail
-            answer = {"id": each.id, "code": each.code, "wrong": wrong, "fault": fault}
-            print(json.dumps({**answer, "seen": list(seen)}))
+            named = {"id": each.id, "subject": each.subject, "code": each.code}
+            print(json.dumps({**named, "wrong": wrong, "fault": fault, "seen": list(seen)}))
             if fault and not watched:
                 return
 

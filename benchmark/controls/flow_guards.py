@@ -14,7 +14,7 @@ from ..control import control, variants
 from ..scratch import CHECK, CHECKER, MAKER, OTHER_SESSION, THIRD, Repo
 from .flows import reviewed, unanswered
 
-_WORDS = "I read each line of the change, ran its tests, and tried all of its edge cases by hand."
+_WORDS = "Totals round correctly, empty carts cost nothing, and negative prices raise errors."
 _ANSWER = _WORDS + ' {"verdict": "pass"}'
 
 
@@ -96,6 +96,7 @@ def resuming_without_its_files(repo: Repo, wrong: bool) -> None:
 @stages.stage(unanswered)
 def _with_kit(repo: Repo) -> None:
     flow_kits.make_kit(repo.person, output=str(repo.folder / "kit"))
+    flow_kits.fill_kit(repo.person, str(repo.folder / "kit"), "review-a", _ANSWER, model=MAKER)
     repo.write("../private", _ANSWER)
 
 
@@ -112,7 +113,6 @@ def _redate(kit: Path) -> None:
 @variants("", _with_kit, {"outside-kit": _link_out, "other-run": _redate})
 def returned_kit(repo: Repo, wrong: bool, spoil: Callable[[Path], None]) -> None:
     """A kit that comes back is of this very run, and makes hpp read no file outside it."""
-    repo.write("../kit/answers/review-a.md", _ANSWER)
     if wrong:
         spoil(repo.folder / "kit")
     flow_kits.import_kit(repo.person, str(repo.folder / "kit"), check=True)
