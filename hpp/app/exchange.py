@@ -182,7 +182,9 @@ def _outgoing(project: Project) -> tuple[shelves.Shelf, list[str]]:
         if shelves.id_of(content, change.tree) in held.blobs:
             continue
         try:
-            is_its_commit = item.verified and item.pinned == change
+            is_its_commit = (
+                item.verified and item.pinned == change and refs.resolve(here, item.commit)
+            )
             needed += [item.commit, change.base] if is_its_commit else [_carrier(here, change)]
             files.append(content)
         except Refusal:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from hpp.app.visits import Place
 from hpp.errors import Refusal, refuse
-from hpp.repo import history, refs
 from hpp.repo.locate import Worktree
 from hpp.secrets import scrub
 
@@ -47,6 +46,8 @@ def _spans(here: Worktree, target: str, updates: str, remote: str) -> Iterator[s
                 if not head.strip("0"):
                     message = f"this push would delete {target}, the target branch"
                     raise refuse("target-deleted", message, "git status")
+                from hpp.repo import history, refs
+
                 # The range check asks what a merge would bring, and a forced push is no merge.
                 if not refs.resolve(here, base) or not history.is_ancestor(here, base, head):
                     message = f"the remote's {target} has commits that this push would drop"

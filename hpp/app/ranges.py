@@ -298,8 +298,9 @@ class _Inquiry:
         is_straight = parents[-1:] == [(span.base,)] and all(len(each) == 1 for each in parents)
         if span.conflicts or span.first_use or not span.base or not parents or is_straight:
             return
-        paths = spans.rebasing_differs(self._overlays, self._ground, span)
-        if paths and not spans.is_on_target(here, span.config, span.head):
+        if spans.is_on_target(here, span.config, span.head):
+            return
+        if paths := spans.rebasing_differs(self._overlays, self._ground, span):
             message = (
                 f"a rebase of these commits would land unsigned bytes in {text.listed(paths)}."
                 " Squash them or, where the host never rebases, check with --no-rebase"

@@ -1,13 +1,14 @@
+"""Each command imports its own use case, because `pre-push` runs before every push."""
+
 from typing import TYPE_CHECKING
 
 from hpp import text
-from hpp.app import attestations
-from hpp.app.project import Project
 from hpp.cli.parsing import Arguments, Parser
 from hpp.cli.replies import FAILED, Reply, lines, with_next
 
 if TYPE_CHECKING:
     from hpp.app.amendments import Proposal
+    from hpp.app.project import Project
 
 
 def define_attest(parser: Parser) -> None:
@@ -48,14 +49,24 @@ def define_attest(parser: Parser) -> None:
     key.add_argument("approver", nargs="?", metavar="NAME")
 
 
+def _project() -> "Project":
+    from hpp.app.project import Project
+
+    return Project()
+
+
 def _create(given: Arguments) -> Reply:
-    with Project() as project:
+    from hpp.app import attestations
+
+    with _project() as project:
         made = attestations.create_attestation(project, given.item, given.output)
     subject = f"predicate type {made['predicate_type']}, change sha256 {made['change']}"
     return with_next(made, f"wrote {made['output']}", subject)
 
 
 def _verify(given: Arguments) -> Reply:
+    from hpp.app import attestations
+
     if given.range is not None:
         if given.rev:
             given.parser.error("--rev goes with FILE, not with --range")
@@ -64,7 +75,7 @@ def _verify(given: Arguments) -> Reply:
         return verify_range(given)
     if given.run_checks or given.summary or given.no_rebase:
         given.parser.error("--run-checks, --no-rebase and --summary go with --range")
-    with Project() as project:
+    with _project() as project:
         found = attestations.verify_attestation(project, given.file, rev=given.rev)
     how = ", carried over to a newer base" if found["carried"] else ""
     when = ", under the rules of its time" if found["former"] else ""
@@ -81,7 +92,7 @@ def _pre_push(given: Arguments) -> Reply:
 def _push(given: Arguments) -> Reply:
     from hpp.app.exchange import push_attestations
 
-    with Project() as project:
+    with _project() as project:
         sent = push_attestations(project, given.remote)
     lost = sent["lost"] and f"git has lost the signed commits of {text.listed(sent['lost'])}"
     done = f"pushed {sent['pushed']} new to {sent['remote']}, which has {sent['total']}"
@@ -91,7 +102,7 @@ def _push(given: Arguments) -> Reply:
 def _fetch(given: Arguments) -> Reply:
     from hpp.app.exchange import fetch_attestations
 
-    with Project() as project:
+    with _project() as project:
         got = fetch_attestations(project, given.remote)
     return with_next(got, f"fetched {got['fetched']} new from {got['remote']}; {got['total']} here")
 
@@ -107,7 +118,7 @@ def _sign(given: Arguments) -> Reply:
         terminal.tell(lines(*signers, *(f"warning: {each}" for each in shown["warnings"])))
         return given.yes or terminal.agrees(f"Sign {shown['id']}?")
 
-    with Project() as project:
+    with _project() as project:
         result = countersign(
             project, given.item, key=given.key, confirm=confirm, passphrase=terminal.passphrase
         )
@@ -115,6 +126,8 @@ def _sign(given: Arguments) -> Reply:
 
 
 def _key(given: Arguments) -> Reply:
-    with Project() as project:
+    from hpp.app import attestations
+
+    with _project() as project:
         key = attestations.public_key(project, given.approver)
     return Reply(key, key["pem"])

@@ -129,6 +129,7 @@ def test_a_revoked_key_cannot_replay_its_enrolment(team):
 
 
 @pytest.mark.parametrize(("rule", "code"), [(TWO, "too-few-signers"), (NAMED, "signer-missing")])
+@pytest.mark.slow
 def test_some_paths_need_more_signers(tmp_path, rule, code):
     team = Team(tmp_path, "bob", rules=rule)
     home = team.branch()
@@ -164,6 +165,7 @@ def test_one_key_under_two_names_is_one_signer(tmp_path):
     assert judged(team.home).codes == ["too-few-signers"]
 
 
+@pytest.mark.slow
 def test_one_of_two_approvers_cannot_drop_the_rule(tmp_path):
     team = Team(tmp_path, "bob", rules=TWO)
     home = team.branch()
@@ -182,6 +184,7 @@ def test_one_of_two_approvers_cannot_drop_the_rule(tmp_path):
     home.ok("event", "verify")
 
 
+@pytest.mark.slow
 def test_two_approvers_change_the_rules_on_a_target_with_no_remote(tmp_path):
     team = Team(tmp_path, "bob", rules=TWO)
     team.home.git("remote", "remove", "origin")
@@ -246,6 +249,7 @@ def test_first_use_trusts_only_the_range_that_sets_hpp_up(tmp_path):
     assert judged(home, "old..HEAD")["uncovered"] == ["hpp.toml", "unsigned.py"]
 
 
+@pytest.mark.slow
 def test_when_the_only_key_is_lost(team):
     """The steps of docs/trust.md."""
     home = team.home

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.attest.team import changed, judged
 
 REF = "refs/hpp/attestations"
@@ -48,6 +50,7 @@ def test_pushing_again_adds_nothing_and_mends_a_deleted_ref(team):
     assert keeper.ok("attest", "push")["pushed"] == 1
 
 
+@pytest.mark.slow
 def test_an_approval_outlives_a_rebase_and_git_gc(team):
     home = team.home
     team.signed("below", {10: "b"})
@@ -101,6 +104,7 @@ def test_the_hook_judges_the_pushed_commits_and_only_for_the_target(team):
     assert "target-deleted" in pushed(home, "origin", ":main")
 
 
+@pytest.mark.slow
 def test_the_hook_fetches_what_someone_else_approved(team):
     team.signed("A", {1: "a"})
     team.ci()

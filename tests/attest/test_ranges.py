@@ -55,6 +55,7 @@ def test_a_cancelled_item_covers_nothing(team):
 
 
 @pytest.mark.parametrize("how", ["merge", "rebase", "squash"])
+@pytest.mark.slow
 def test_parallel_items_in_one_file_on_a_base_that_moved(team, how):
     home = team.home
     team.signed("A", {1: "a"})
@@ -72,6 +73,7 @@ def test_parallel_items_in_one_file_on_a_base_that_moved(team, how):
 
 
 @pytest.mark.parametrize("upper", [1, 10])
+@pytest.mark.slow
 def test_the_top_of_a_stack_whose_bottom_was_squashed(team, upper):
     lower = team.signed("A", {1: "a"})
     team.signed("B", {upper: "b"})
@@ -147,6 +149,7 @@ QUIET = {
 
 
 @pytest.mark.parametrize("path", QUIET)
+@pytest.mark.slow
 def test_every_kind_of_change_is_named_until_it_is_signed(team, path):
     team.signed("A", {"a.py": "a\n"})
     team.land({"other.py": ""})
@@ -168,6 +171,7 @@ def test_the_range_cannot_steer_the_comparison(team):
 
 
 @pytest.mark.parametrize("squashed_with", [None, {10: "b"}, {1: "b"}, {1: 1, "b.py": ""}])
+@pytest.mark.slow
 def test_an_approval_is_used_up_once_it_has_landed(team, squashed_with):
     home = team.home
     first = team.signed("A", {1: "a", 5: "a"})
@@ -237,6 +241,7 @@ def test_a_shallow_clone_is_told_what_to_fetch(team):
     assert judged(shallow, "origin/main..HEAD").passed == ["A"]
 
 
+@pytest.mark.slow
 def test_a_partial_clone_passes_or_is_told_what_to_fetch(team):
     team.signed("A", {1: "a"})
     team.land({20: "main"})
@@ -250,6 +255,7 @@ def test_a_partial_clone_passes_or_is_told_what_to_fetch(team):
     assert judged(partial, "origin/main..origin/pr").passed == ["A"]
 
 
+@pytest.mark.slow
 def test_a_sha256_repository(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
     team = Team(tmp_path)
