@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 
+from hpp.repo.team_ref import REF
 from hpp.store.team import set_member
 
 from . import fixtures
@@ -56,8 +57,16 @@ def _joined(bench: Bench, served: str, events: int) -> tuple[Path, Timing]:
     url, second = f"{served}/{first.name}.git", Path(f"{first}-joined")
     fixtures.git(first, "clone", "-q", "--bare", ".", f"{first}.git")
     once(Command([bench.hpp, "team", "enable", url], first))
+    _age(Path(f"{first}.git"), events)
     fixtures.git(first, "clone", "-q", url, str(second))
     return second, once(Command([bench.hpp, "team", "join"], second))
+
+
+def _age(remote: Path, writes: int) -> None:
+    """Give the ref a commit for each event, as if the team had written them one at a time."""
+    commit = f"commit {REF}\ncommitter hpp <hpp@localhost> {int(time.time())} +0000\ndata 0\n"
+    script = f"reset {REF}\nfrom {REF}^0\n{commit * writes}"
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=remote, input=script.encode(), check=True)
 
 
 def _copy(joined: Path, number: int) -> Path:

@@ -10,9 +10,16 @@ from pathlib import Path
 import pytest
 
 from hpp import __version__
+from tests.flows.party import MODELS, says, verdict
+from tests.hooks.session import Session
 from tests.shop import MAKER, Shop
+from tests.team.rig import Team
 
 WRITTEN = Path(__file__).with_name("written")
+SCRIPT = {f"{name}.sh": f"cat > /dev/null; {says(verdict())}" for name in MODELS}
+AGENTS = "".join(
+    f'[agents.{name}]\nrun = "sh {name}.sh"\nmodel = "{model}"\n' for name, model in MODELS.items()
+)
 
 
 def the_loop(shop):
@@ -56,6 +63,29 @@ def the_side_roads(shop):
     shop.ok("event", "append", "a note")
 
 
+def the_agents(shop):
+    shop.ok("dispatch", "Say something", "--agent", "gem")
+    shop.ok("worker", "gem", "--drain")
+    assert shop.hpp("agent", "probe", "gem", "--json").json["probes"]
+    shop.advance("evidenced", "above").ok("review", "above", "--agent", "oai")
+    shop.ok("flow", "run", "triparty")
+    shop.ok("flow", "archive", shop.ok("flow", "status")["id"])
+
+
+def the_team(shop):
+    session = Session(Team(shop).clone("second")).take("far")
+    session.brief()
+    session.shop.write("shop/far.py", "far = 1\n")
+    Session(session.shop, "codex", "helper").write(session.shop.top / "shop/far.py")
+    session.ran("make", failed=True)
+    session.ran("make")
+    session.stop()
+    session.shop.ok("lane", "checkpoint", env=session.marks)
+    session.stop(words="The sum is done")
+    session.shop.ok("team", "sync")
+    shop.ok("team", "sync")
+
+
 def settled(shop):
     """What a reader of the log must find, whatever has become of the worktrees."""
     facts = ("title", "recorded", "lane", "ended")
@@ -64,15 +94,17 @@ def settled(shop):
 
 @pytest.mark.slow
 def test_write_this_version(tmp_path):
-    shop, folder = Shop.create(tmp_path), WRITTEN / __version__
+    shop, folder = Shop.create(tmp_path, config=AGENTS, files=SCRIPT), WRITTEN / __version__
     the_loop(shop)
     the_side_roads(shop)
+    the_agents(shop)
+    the_team(shop)
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(shop.store / "blobs", folder / "store/blobs")
     for name in ("events.jsonl", "head.json"):
         shutil.copy(shop.store / name, folder / "store")
     shop.ok("attest", "create", "cart", "--output", folder / "attestation.json")
-    shop.git("bundle", "create", folder / "repository.bundle", "--all")
+    shop.git("bundle", "create", folder / "repository.bundle", "main", "--glob=refs/hpp/verified")
     found = {"items": settled(shop), "commit": shop.status("cart")["commit"]}
     (folder / "expected.json").write_text(json.dumps(found, indent=1) + "\n")
     assert shop.ok("event", "verify")["status"] == "intact"
