@@ -26,7 +26,7 @@ def define_serve(parser: Parser) -> None:
 
 
 def define_report(parser: Parser) -> None:
-    _results_option(parser.runs(_report, "hpp report --html report.html"))
+    _results_option(parser.runs(_report, "hpp report --html ../report.html"))
     parser.add_argument("--html", required=True, metavar="FILE", help="the file to write")
     which = parser.add_mutually_exclusive_group()
     meaning = "give only these items a page"
@@ -95,5 +95,5 @@ def _report(given: Arguments) -> Reply:
     rest = f"; {made.left_out} more are only in the work graph" if made.left_out else ""
     return Reply(
         {"file": given.html, "items": made.items, "left_out": made.left_out},
-        lines(f"wrote {given.html}, with pages for {made.items} items{rest}"),
+        lines(f"wrote {given.html}; items with a page: {made.items}{rest}"),
     )

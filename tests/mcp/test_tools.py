@@ -82,6 +82,7 @@ def test_refusals_are_structured_and_record_nothing(shop):
     assert shop.log.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_outside_a_repository_tools_refuse_and_target_names_one(shop, tmp_path):
     with Wire(shop.at(tmp_path)) as wire:
         assert wire.refused("status") == ["not-a-repository"]
@@ -199,7 +200,10 @@ def test_long_calls_report_progress_and_cancelling_ends_every_process(tmp_path):
         assert wire.ok("status", item="A")["unmet"][0]["code"] == "check-interrupted"
 
 
-@pytest.mark.parametrize("ending", ["cancel", "close", "kill"])
+@pytest.mark.parametrize(
+    "ending",
+    ["cancel", *(pytest.param(each, marks=pytest.mark.slow) for each in ("close", "kill"))],
+)
 def test_a_run_leaves_no_agent_behind(tmp_path, ending):
     crew = Crew(tmp_path)
     crew.script(maker=hanging(tmp_path))
