@@ -1,9 +1,7 @@
 """The declared agents, as they may be used."""
 
 import os
-import shlex
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 
 from attrs import evolve
@@ -22,8 +20,9 @@ def usable(config: Config, name: str) -> Agent:
     agent = agent_named(config, name)
     family = agent.family_in(config)
     if why := transports.lacking(agent):
-        command = shlex.join([sys.executable, "-m", "pip", "install", "agent-client-protocol>=1.2"])
-        raise refuse("missing-extra", f"{name}: {why}", command)
+        from hpp.extras import install_command
+
+        raise refuse("missing-extra", f"{name}: {why}", install_command("acp"))
     for other in agents_in(config) if agent.transport in ("command", "acp") else ():
         if other.run and _command(other) == _command(agent) and other.family_in(config) != family:
             message = f"{name} and {other.name} are one command, declared as two model families"
