@@ -8,9 +8,12 @@ from hpp.app.assessor import Assessor
 from hpp.app.dossier import dossier
 from hpp.app.progress import describe
 from hpp.app.project import Project
+from hpp.errors import require
 from hpp.instruments.context import Block
+from hpp.protocol import gates
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import item_named
+from hpp.protocol.standing import under_way
 from hpp.protocol.work import Finding, Spec
 from hpp.secrets import scrub
 
@@ -66,3 +69,17 @@ def _diffs(patch: str) -> Iterator[Block]:
     for piece in filter(None, re.split(r"(?m)^(?=diff --git )", patch)):
         path = re.split(r' "?b/', piece.partition("\n")[0])[-1].removesuffix('"')
         yield Block(f"diff/{path}", 20, piece.rstrip("\n"))
+
+
+def present_change(project: Project, item: str | None) -> tuple[str, list[str]]:
+    """The item's id, its change digest, then the digests that carry over to that change."""
+    with project.log.read() as ledger:
+        found = project.item(ledger, item)
+        if found.verified and found.pinned:
+            return found.id, [found.pinned.digest]
+        require(under_way(found))
+        facts = Assessor(project).facts(ledger, found)
+    if not facts.bytes:
+        require(gates.fresh_evidence(facts))
+    assert facts.bytes
+    return found.id, [facts.bytes.change.digest, *facts.same_change]

@@ -1,17 +1,13 @@
 """The instruments. They read files and items, and record nothing.
 
 Those that work on files alone take no project, or take one only for the item that they name.
+What reads the log is imported only then, since it takes longer to load than they take to run.
 """
 
 from collections.abc import Sequence
 from shlex import quote
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-from attrs import asdict
-
-from hpp.app.assessor import Assessor
-from hpp.app.item_context import item_blocks
-from hpp.app.project import Project
 from hpp.errors import Unmet, refuse, require
 from hpp.evidence.files import hash_file
 from hpp.formats import (
@@ -19,15 +15,14 @@ from hpp.formats import (
     decision_file,
     documents,
     fields,
-    findings_file,
     retrieval_file,
 )
 from hpp.instruments import citations, decisions, retrieval, scoring
-from hpp.instruments.context import Block, Compiled, compile_blocks
-from hpp.protocol import gates
-from hpp.protocol.standing import under_way
+from hpp.instruments.context import USUAL_BUDGET, Block, Compiled, compile_blocks
 
-USUAL_BUDGET = 16_000
+if TYPE_CHECKING:
+    from hpp.app.project import Project
+
 USUAL_TIMEOUT = 10.0
 USUAL_RECALL = 0.8
 
@@ -61,27 +56,37 @@ class Decision(TypedDict):
 
 
 def compile_context(
-    project: Project | None,
+    project: "Project | None",
     item: str | None = None,
     *,
     file: str | None = None,
     budget: int = USUAL_BUDGET,
 ) -> Compiled:
     """The blocks of an item, of a file, or of both. With no project there is no item."""
-    blocks = item_blocks(project, item) if project else []
+    blocks = _blocks_of(project, item)
     if file is not None:
         blocks += [Block(*row) for row in context_file.blocks(file)]
     return compile_blocks(blocks, budget)
 
 
+def _blocks_of(project: "Project | None", item: str | None) -> list[Block]:
+    if not project:
+        return []
+    from hpp.app.item_context import item_blocks
+
+    return item_blocks(project, item)
+
+
 def check_findings(
-    project: Project | None, files: Sequence[str], *, item: str | None = None, subject: str = ""
+    project: "Project | None", files: Sequence[str], *, item: str | None = None, subject: str = ""
 ) -> CheckedFindings:
     """`subject` is a file or its SHA-256. With a project, it is the item's present change."""
     reports = [_report(path) for path in files]
     name = None
     if project:
-        name, digests = _present_change(project, item)
+        from hpp.app.item_context import present_change
+
+        name, digests = present_change(project, item)
         what, fix = f"the present change of {name}", f"hpp review {name}"
     else:
         digests = [_digest_of(subject)] if subject else []
@@ -102,6 +107,10 @@ def check_findings(
 
 
 def _report(path: str) -> FindingsReport:
+    from attrs import asdict
+
+    from hpp.formats import findings_file
+
     report = findings_file.load_report(path)
     severities = {each.severity for each in report.findings}
     # A checker may be stricter than its findings, and never more lenient.
@@ -116,20 +125,6 @@ def _report(path: str) -> FindingsReport:
     }
 
 
-def _present_change(project: Project, item: str | None) -> tuple[str, list[str]]:
-    """The item's id, its change digest, then the digests that carry over to that change."""
-    with project.log.read() as ledger:
-        found = project.item(ledger, item)
-        if found.verified and found.pinned:
-            return found.id, [found.pinned.digest]
-        require(under_way(found))
-        facts = Assessor(project).facts(ledger, found)
-    if not facts.bytes:
-        require(gates.fresh_evidence(facts))
-    assert facts.bytes
-    return found.id, [facts.bytes.change.digest, *facts.same_change]
-
-
 def _digest_of(subject: str) -> str:
     if fields.is_sha256(subject):
         return subject.lower()
@@ -141,7 +136,7 @@ def _digest_of(subject: str) -> str:
 
 
 def check_citations(
-    project: Project | None,
+    project: "Project | None",
     text_file: str,
     *,
     item: str | None = None,
@@ -152,7 +147,7 @@ def check_citations(
     """The ids that may be cited are those in the `sources` file and those of the item's blocks."""
     if not (written := documents.read_text(text_file)).strip():
         raise documents.bad_file(text_file, "it is empty")
-    known = [block.source for block in item_blocks(project, item)] if project else []
+    known = [block.source for block in _blocks_of(project, item)]
     known += [] if sources is None else context_file.source_ids(sources)
     return citations.check(written, known, marker, max_per_sentence)
 

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
 
 from hpp import text
 from hpp.app import measuring
-from hpp.app.project import Project
 from hpp.cli import quantities, views
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import FAILED, Reply, lines
@@ -13,23 +13,14 @@ from hpp.instruments.context import Compiled
 from hpp.instruments.scoring import Scored
 from hpp.protocol.manifest import EXIT_CODES
 
+if TYPE_CHECKING:
+    from hpp.app.project import Project
+
 
 def define_context(parser: Parser) -> None:
     summary = "Fit whole blocks into a budget, from an item, a file or both"
     example = "hpp context compile --item cart --budget 8000"
-    context_options(parser.command("compile", summary, _compile, example))
-
-
-def context_options(parser: Parser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help="[{source, priority, content}]")
-    parser.add_argument("--item", metavar="ID", help="with no FILE, the obvious item")
-    parser.add_argument(
-        "--budget",
-        type=quantities.count,
-        default=measuring.USUAL_BUDGET,
-        metavar="N",
-        help="in characters (%(default)s)",
-    )
+    quantities.context_options(parser.command("compile", summary, _compile, example))
 
 
 def define_findings(parser: Parser) -> None:
@@ -115,9 +106,13 @@ def _threshold(parser: Parser, flag: str, default: float) -> None:
     )
 
 
-def _project_if(needed: bool) -> AbstractContextManager[Project | None]:
+def _project_if(needed: bool) -> AbstractContextManager["Project | None"]:
     """Files alone can be measured outside any repository."""
-    return Project() if needed else nullcontext()
+    if not needed:
+        return nullcontext()
+    from hpp.app.project import Project
+
+    return Project()
 
 
 def compiled(given: Arguments) -> Compiled:

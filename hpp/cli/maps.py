@@ -1,8 +1,7 @@
 import json
 
-from hpp.app import maps
-from hpp.app.project import Project
-from hpp.cli import instruments, quantities
+from hpp.app import file_maps
+from hpp.cli import quantities
 from hpp.cli.parsing import Arguments, Parser, moment
 from hpp.cli.replies import Reply
 from hpp.instruments import diagram
@@ -11,7 +10,9 @@ from hpp.protocol.leases import SKEW_TOLERANCE
 
 def define_graph(parser: Parser) -> None:
     _view_options(parser.runs(_graph, "hpp graph --view evidence --item cart --format mermaid"))
-    parser.add_argument("--view", type=str.lower, choices=maps.VIEWS, default=maps.VIEWS[0])
+    parser.add_argument(
+        "--view", type=str.lower, choices=file_maps.VIEWS, default=file_maps.VIEWS[0]
+    )
     parser.set_defaults(events=None)
 
 
@@ -36,7 +37,7 @@ def define_map(parser: Parser) -> None:
 
     example = "hpp map context --item cart --budget 4000"
     context = parser.command("context", "Which blocks fit into a budget", _context, example)
-    instruments.context_options(_options(context))
+    quantities.context_options(_options(context))
 
 
 def _options(parser: Parser) -> Parser:
@@ -53,32 +54,40 @@ def _view_options(parser: Parser) -> Parser:
 
 def _graph(given: Arguments) -> Reply:
     if given.manifest is None and given.events is None:
-        with Project() as project:
-            return _drawn(maps.graph(project, given.view, item=given.item, now=given.now), given)
+        return _of_the_log("graph", given, view=given.view, item=given.item, now=given.now)
     if given.item is not None:
         given.parser.error("--item picks from the log, and cannot go with a file")
-    found = maps.graph_of_files(given.view, manifest=given.manifest, events=given.events)
+    found = file_maps.graph_of_files(given.view, manifest=given.manifest, events=given.events)
     return _drawn(found, given)
 
 
 def _lane(given: Arguments) -> Reply:
     clock = {name: getattr(given, name) for name in ("now", "suspect_after", "dead_after")}
     if given.file is not None:
-        return _drawn(maps.map_lanes_of_file(given.file, **clock), given)
-    with Project() as project:
-        return _drawn(maps.map_lanes(project, **clock), given)
+        return _drawn(file_maps.map_lanes_of_file(given.file, **clock), given)
+    return _of_the_log("map_lanes", given, **clock)
 
 
 def _monitor(given: Arguments) -> Reply:
     clock = {"now": given.now, "skew_tolerance": given.skew_tolerance}
     if given.file is not None:
-        return _drawn(maps.map_monitors_of_file(given.file, **clock), given)
-    with Project() as project:
-        return _drawn(maps.map_monitors(project, **clock), given)
+        return _drawn(file_maps.map_monitors_of_file(given.file, **clock), given)
+    return _of_the_log("map_monitors", given, **clock)
 
 
 def _context(given: Arguments) -> Reply:
-    return _drawn(maps.map_context(instruments.compiled(given)), given)
+    from hpp.cli import instruments
+
+    return _drawn(file_maps.map_context(instruments.compiled(given)), given)
+
+
+def _of_the_log(use_case: str, given: Arguments, **options: object) -> Reply:
+    # Loading these takes longer than drawing a file does.
+    from hpp.app import maps
+    from hpp.app.project import Project
+
+    with Project() as project:
+        return _drawn(getattr(maps, use_case)(project, **options), given)
 
 
 def _drawn(graph: diagram.Graph, given: Arguments) -> Reply:

@@ -1,11 +1,13 @@
-"""Types for arguments that are numbers and commands."""
+"""Arguments that several commands share: numbers, command lines and a context's budget."""
 
 import math
 from argparse import ArgumentTypeError
 
+from hpp.cli.parsing import Parser
 from hpp.errors import Refusal
 from hpp.formats import documents
 from hpp.formats.table import Table
+from hpp.instruments.context import USUAL_BUDGET
 
 
 def seconds(word: str) -> float:
@@ -42,3 +44,15 @@ def command(word: str) -> tuple[str, ...]:
     if not argv:
         raise ArgumentTypeError("the command is empty")
     return argv
+
+
+def context_options(parser: Parser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="[{source, priority, content}]")
+    parser.add_argument("--item", metavar="ID", help="with no FILE, the obvious item")
+    parser.add_argument(
+        "--budget",
+        type=count,
+        default=USUAL_BUDGET,
+        metavar="N",
+        help="in characters (%(default)s)",
+    )

@@ -8,6 +8,7 @@ from hpp import secrets
 from hpp.errors import Unmet, require
 
 SEPARATOR = "\n\n"
+USUAL_BUDGET = 16_000
 
 
 class Block(NamedTuple):

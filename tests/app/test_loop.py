@@ -16,8 +16,6 @@ def test_following_each_next_reaches_verified(shop):
     while (status := shop.status())["state"] != "verified":
         states.append(status["state"])
         command = status["next"]
-        if status["state"] == "evidenced":
-            command = shop.follow(command)["next"]
         shop.follow(command + f" --key {shop.key} --yes" * command.startswith("hpp approve"))
     assert states == ["active", "evidenced", "approved", "approved"]
     assert status["commit"] == status["merged"] == shop.git("rev-parse", "HEAD")
