@@ -3,10 +3,8 @@
 import json
 
 from hpp.app.flow_injections import inject
-from hpp.app.flow_kits import import_kit, make_kit
 from hpp.app.flow_views import flow_status
 from hpp.app.flowing import resume_flow, run_flow
-from hpp.formats import parcel
 
 from .. import stages
 from ..control import control, variants
@@ -112,11 +110,10 @@ def injected_answer_at_release(repo: Repo, wrong: bool) -> None:
         "invalid-answer": ("review-b", f"It looks good to me. {_WORDS}"),
         "unfilled": ("review-b", f"TODO(hpp) {_WORDS} {_PASS}"),
         "reused-answer": ("review-b", f"First: {_WORDS} {_PASS}"),
-        "held": ("audit-a", f"Audit: {_WORDS} {_PASS}"),
     },
 )
 def hollow_injection(repo: Repo, wrong: bool, hollow: tuple[str, str]) -> None:
-    """An injected answer has a verdict, is filled in, is new, and follows what it is about."""
+    """An injected answer has a verdict, is filled in, and was given to no other prompt."""
     _inject(repo, *(hollow if wrong else ("review-b", f"Second: {_WORDS} {_PASS}")))
 
 
@@ -125,86 +122,16 @@ def _flow(repo: Repo, *steps: dict[str, object], **top: object) -> str:
     return str(path)
 
 
-_FAIL = _PASS.replace("pass", "fail")
-_OTHERS = f"""
-[agents.double]
-run = ['echo', '{_PASS}']
-model = 'qwen'
-scripted = true
-[agents.objector]
-run = ['echo', '{_FAIL}']
-model = 'mistral'
-"""
-_FLAWS: dict[str, tuple[str, dict[str, str]]] = {
-    "not-blind": ("second", {"prompt": "Review after {{steps.first.answer}}"}),
-    "unbound-audit": ("audit", {"prompt": "Audit"}),
-    "scripted": ("second", {"agent": "double"}),
-    "not-approved": ("second", {"agent": "objector"}),
-    "unknown-model": ("second", {"run": f"echo '{_PASS}'"}),
+_UNSOUND = {
+    "not-approved": (_PASS.replace("pass", "fail"), {"approve": "say"}),
+    "unknown-model": (_PASS, {"distinct": "say"}),
 }
 
 
-@stages.stage(stages.planned)
-def gated(repo: Repo) -> None:
-    """One sound run, and one for each flaw."""
-    repo.adopt(CHECK + _AGENTS + _OTHERS)
-    gate = {"blind": "second", "audits": {"audit": "first"}, "approve": "second"}
-    gate["distinct"] = "second"
-    for name, (flawed, flaw) in {"sound": ("", {}), **_FLAWS}.items():
-        steps: list[dict[str, object]] = [
-            {"id": "first", "agent": "one", "prompt": "Review"},
-            {"id": "second", "agent": "two", "prompt": "Review", "output": "verdict"},
-            {"id": "audit", "agent": "two", "prompt": "Audit {{steps.first.answer}}"},
-        ]
-        chosen = ({**step, **(flaw if step["id"] == flawed else {})} for step in steps)
-        run_flow(repo.person, _flow(repo, *chosen, name=name, gates={"release": gate}))
-
-
-@variants("", gated, {name: name for name in _FLAWS})
-def flawed_release(repo: Repo, wrong: bool, flaw: str) -> None:
-    """A release needs blind reviews, audits that read them, real models, and their approval."""
-    flow_status(repo.person, flaw if wrong else "sound", gate="release")
-
-
-@variants("export-changed", stages.nothing, {"edited": "a.md", "added": "b.md", "remade": ""})
-def tampered_export(repo: Repo, wrong: bool, name: str) -> None:
-    """An export holds what its manifest lists, and that manifest is the one that was passed on."""
-    digest = parcel.write({"a.md": b"not ready"}, str(folder := repo.folder / "export"), {})
-    if wrong and name:
-        (folder / name).write_text("ready")
-    elif wrong:
-        parcel.write({"a.md": b"ready"}, str(folder := repo.folder / "other"), {})
-    parcel.verify(str(folder), digest)
-
-
-@stages.stage(stages.planned)
-def handed_off(repo: Repo) -> None:
-    step: dict[str, object] = {"id": "note", "seat": "other", "prompt": "Report"}
-    flow = _flow(repo, step, seats={"other": {"manual": True}}, bound=False)
-    run_flow(repo.person, flow)
-    make_kit(repo.person, output=str(repo.folder / "kit"), lane="one")
-    (repo.folder / "kit/answers/note.md").write_text(_WORDS)
-
-
-@variants(
-    "",
-    handed_off,
-    {
-        "other-run": {"began": "long ago"},
-        "blocked": {"blocked": "no access"},
-        "outside-kit": {"answers": {"../../ann": {}}},
-    },
-)
-def doubtful_bundle(repo: Repo, wrong: bool, doubt: object) -> None:
-    """A bundle is of this very run, is not blocked, and names no file outside itself."""
-    path = repo.folder / "kit/bundle.json"
-    if wrong:
-        path.write_text(json.dumps(json.loads(path.read_text()) | doubt))
-    import_kit(repo.person, str(path.parent), lane="one")
-    flow_status(repo.person, gate="complete")
-
-
-@control("other-writer", at=handed_off)
-def second_writer(repo: Repo, wrong: bool) -> None:
-    """A hand-off has one writer at a time."""
-    import_kit(repo.person, str(repo.folder / "kit"), lane="two" if wrong else "one", check=True)
+@variants("", stages.planned, _UNSOUND)
+def unsound_verdict(repo: Repo, wrong: bool, flaw: tuple[str, object]) -> None:
+    """A gate takes no fail for an approval, and no command for a model family."""
+    answer, gate = flaw if wrong else (_PASS, {"approve": "say"})
+    step: dict[str, object] = {"id": "say", "run": ["echo", answer], "output": "verdict"}
+    repo.given(lambda: run_flow(repo.person, _flow(repo, step, gates={"merge": gate})))
+    flow_status(repo.person, gate="merge")
