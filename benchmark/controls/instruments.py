@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from hpp import app
-from hpp.app import evaluating, maps, measuring
+from hpp.app import evaluating, file_maps, maps, measuring
 from hpp.protocol.canonical import sha256
 
 from .. import stages
@@ -27,7 +27,7 @@ def monitor_freshness(repo: Repo, wrong: bool, age: int | None) -> None:
     """A recent signal is healthy; an old one, one from the future, or none, is not."""
     now, age = int(time.time()), age if wrong else 59
     row = {"id": "api", "freshness": 60, "last_signal": None if age is None else now - age}
-    (monitor,) = maps.map_monitors_of_file(_saved(repo, [row]), now=now)["monitors"]
+    (monitor,) = file_maps.map_monitors_of_file(_saved(repo, [row]), now=now)["monitors"]
     flagged({monitor["status"]} - {"healthy"})
 
 
