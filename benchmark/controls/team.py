@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hpp.app import Project, item_status, teams
+from hpp.app import Project, release_lane, save_checkpoint, teams
 from hpp.protocol.events import Note
 from hpp.repo.team_ref import REF, TeamRef
 from hpp.store import segments, team
@@ -101,15 +101,24 @@ def agent_moving_the_log(repo: Repo, wrong: bool, deed: Callable[[Project], obje
     deed(_at_home(repo).caller(MAKERS_SESSION if wrong else {}))
 
 
-@control("not-shared", at=stages.started)
+@control("not-shared", at=_shared)
 def secret_in_a_checkpoint(repo: Repo, wrong: bool) -> None:
-    """Uncommitted work that looks secret does not reach another clone."""
+    """Uncommitted work that looks secret does not reach the remote."""
+    repo.write(".env" if wrong else "env", "PIN=1234\n")
+    commit = save_checkpoint(_at_home(repo, "repo").person, "A")["checkpoint"]
+    flagged([] if commit in repo.at("remote").git("rev-list", REF) else ["not-shared"])
 
-    def share() -> None:
-        repo.write(".env" if wrong else "env", "PIN=1234\n")
-        _shared.build(repo)
 
-    repo.given(share)
-    flagged(
-        {each["code"] for each in item_status(repo.at("two").person, "A")["unmet"]} & {"not-shared"}
-    )
+@control("lease-lost", at=_shared)
+def late_write_from_the_old_clone(repo: Repo, wrong: bool) -> None:
+    """Once another clone has taken an item over, even under the same lane name, the old is out."""
+
+    def hand_over() -> None:
+        release_lane(_at_home(repo).person, "one")
+        if wrong:
+            repo.at("two").start("A", "one")
+        teams.sync_team(_at_home(repo, "repo").person)
+
+    repo.given(hand_over)
+    with (project := repo.person).log.read() as ledger:
+        project.worker_on(ledger, project.item(ledger, "A"))

@@ -171,7 +171,8 @@ class Assessor:
         judged = [v.review.change for v in item.verdicts] + [a.change for a in item.approvals]
         judged = list(dict.fromkeys(judged + [viewing.change for viewing in item.viewings]))
         worktree = None if item.pinned else self.worktree(item.worktree)
-        shared = item.checkpoint if clone_of(item.worktree) else None
+        saved = item.checkpoint
+        shared = saved if saved and saved.shared and clone_of(item.worktree) else None
         if not worktree and not item.pinned and not shared:
             return None
         inputs: list[object] = [config, judged, item.pinned, item.commit, shared]

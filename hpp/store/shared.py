@@ -75,7 +75,7 @@ class Shared:
             self._tip = self._remote.fetch(whole=whole)
         except Refusal as refusal:
             if not pauses:
-                message = f"{refusal}. A team's log can be read offline, but not written"
+                message = f"a team's log can be read offline, but not written: {refusal}"
                 raise refuse("team-offline", message, refusal.unmet[0].fix) from refusal
             time.sleep(pauses[0])
             return self.fetch(pauses[1:], whole=whole)
@@ -153,9 +153,9 @@ class Shared:
             if (pushes := pushes + 1) == _MOST_PUSHES:
                 break
         if in_doubt:
-            message = f"{failure}. It may yet have taken this write: look before you repeat it"
+            message = f"this write may yet arrive, so look before you repeat it: {failure}"
             raise refuse("write-unconfirmed", message, "hpp team sync")
-        raise refuse("team-refused", f"{failure}. Nothing was recorded", "hpp team sync")
+        raise refuse("team-refused", f"nothing was recorded: {failure}", "hpp team sync")
 
     def _checked(self, writer: Writer, new: list[bytes]) -> list[Entry]:
         taken, whole_lines = list[Entry](), 0

@@ -10,12 +10,14 @@ import hpp
 from hpp import app
 from hpp.attest import keys
 from hpp.protocol import leases
+from tests.flows.party import says, verdict
 from tests.shop import CHECKER, CLAUDE, MAKER, Shop, wait_for
 from tests.store.rig import Store
 from tests.team.rig import Team, head
 
 TOKEN = "ghp_" + "q7Zr2LmX9vKd4TnB8wYc3HsJ6pFg1AeU5oRi"
 HOUR = 3600
+AGENT = '[agents.r]\nrun = "sh r.sh"\nmodel = "gpt-5"\nroles = ["checker"]\n'
 
 
 def on_the_remote(team, text):
@@ -74,6 +76,19 @@ def test_uncommitted_work_is_reviewed_elsewhere_and_closed_once_it_is_a_commit(t
     one.ok("team", "sync")
     assert one.state() == "approved"
     assert two.ok("verify", "A")["commit"] == commit
+
+
+def test_another_clone_has_an_agent_check_the_work_and_builds_on_it(tmp_path):
+    script = f"grep -q 'a = 1' shop/a.py && {says(verdict())}"
+    team = Team.create(tmp_path, config=AGENT, files={"r.sh": script})
+    one, two = team.first.start().advance("evidenced"), team.clone("two")
+    assert two.ok("review", "A", "--agent", "r")["state"] == "checked"
+    two.ok("work", "add", "B", "--title", "B", "--after", "A")
+    start = ("start", "B", "--model", MAKER, "--worktree")
+    assert two.refused(*start) == ["dependency-not-in-base"]
+    one.commit()
+    one.ok("team", "sync")
+    assert two.at(two.ok(*start)["worktree"]).read("shop/a.py") == "a = 1\n"
 
 
 def test_a_verdict_is_for_the_bytes_that_were_shown(team):
@@ -185,12 +200,9 @@ def test_output_and_secrets_stay_on_their_clone(tmp_path):
 
 def test_lost_races_repeat_no_check_no_agent_and_no_passphrase(tmp_path):
     tally = tmp_path / "tally"
-    answer = f"""cat >/dev/null; echo agent >> {tally}; echo '{{"verdict": "pass"}}'"""
-    agent = (
-        '[agents.r]\ntransport = "command"\nrun = "sh r.sh"\nmodel = "gpt-5"\nroles = ["checker"]'
-    )
+    answer = f"cat > /dev/null; echo agent >> {tally}; {says(verdict())}"
     files = {"r.sh": answer, "check.sh": f"echo check >> {tally}"}
-    one = Shop.create(tmp_path, config=agent, files=files, init=True)
+    one = Shop.create(tmp_path, config=AGENT, files=files)
     locked = tmp_path / "locked"
     one.write(
         "hpp.toml",

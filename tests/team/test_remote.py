@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 
 import pytest
 
@@ -92,6 +93,15 @@ def test_a_remote_that_says_no_is_told_from_one_that_says_nothing(team):
     team.hook("pre-receive", "kill -9 $PPID")
     assert team.first.refused("event", "append", "x") == ["write-unconfirmed"]
     assert team.first.ok("team", "sync")["events"] == 1
+
+
+@pytest.mark.slow
+def test_a_remote_that_hangs_is_given_up(team):
+    hang = f"if mkdir {team.folder}/hung; then sleep 150; exit 1; fi"
+    team.before_each("upload", team.first, hang)
+    began = time.monotonic()
+    team.first.ok("event", "append", "at the second try")
+    assert 120 < time.monotonic() - began < 150
 
 
 def test_offline_reads_say_how_old_they_are_and_writes_are_refused(team):
