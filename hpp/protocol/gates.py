@@ -15,7 +15,7 @@ from hpp.protocol.actors import Actor, share_a_session
 from hpp.protocol.canonical import digest
 from hpp.protocol.config import Config
 from hpp.protocol.families import HUMAN
-from hpp.protocol.records import Approval, Evidence, Item
+from hpp.protocol.records import Approval, Evidence, Item, clone_of
 from hpp.protocol.runs import CheckResult
 from hpp.protocol.work import Change, Origin, Run, Verdict
 
@@ -283,8 +283,11 @@ def enough_signers(
 def closure(facts: Facts) -> Iterator[Unmet]:
     item, now = facts.item, facts.bytes
     if now and not now.commit:
+        message = "the approved bytes are not a commit yet"
         fix = commit_command(now.folder or ".", item.spec.title)
-        yield Unmet("uncommitted", "the approved bytes are not a commit yet", fix)
+        if clone_of(item.worktree):
+            message, fix = f"{message}: their maker must commit them, and sync", "hpp team sync"
+        yield Unmet("uncommitted", message, fix)
     for name in facts.unverified_dependencies:
         message = f"{item.id} depends on {name}, which is not verified"
         yield Unmet("dependency-unverified", message, f"hpp resume {name}")
