@@ -23,7 +23,7 @@ from .control import Control, chosen
 from .scratch import Broken, Repo
 from .stages import Stage
 
-_CASE_SECONDS = 120
+_CASE_SECONDS, _GRACE_SECONDS = 120, 10
 
 
 def prepared(scratch: Path, stage: Stage) -> Path:
@@ -53,10 +53,18 @@ def _keep(repo: Repo, mark: Path) -> None:
         mark.symlink_to(kept)
 
 
+def _too_slow(*_: object) -> None:
+    # A case that waits for a thread of its own may not end even now. The next alarm kills us.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_GRACE_SECONDS)
+    raise InstrumentFailure(f"still running after {_CASE_SECONDS} s")
+
+
 def case(scratch: Path, control: Control, wrong: bool) -> Outcome:
     repo = Repo(scratch / f"case-{os.urandom(8).hex()}")
     mark = scratch / f"given-{control.id.replace('/', ':')}-{wrong}"
     repo.arranged, repo.on_arranged = mark.exists(), partial(_keep, repo, mark)
+    signal.signal(signal.SIGALRM, _too_slow)
     signal.alarm(_CASE_SECONDS)
     try:
         repo.copy_from(mark.readlink() if repo.arranged else prepared(scratch, control.stage))
@@ -96,15 +104,7 @@ def _answers(scratch: Path, k: int, only: list[str], quick: bool) -> Iterator[ob
                 yield {"id": control.id, "run": run, "pair": pair}
 
 
-def limit_cases() -> None:
-    def too_slow(*_: object) -> None:
-        raise InstrumentFailure(f"still running after {_CASE_SECONDS} s")
-
-    signal.signal(signal.SIGALRM, too_slow)
-
-
 def main() -> None:
-    limit_cases()
     for answer in _answers(Path.cwd(), **json.load(sys.stdin)):
         print(json.dumps(answer), flush=True)
 

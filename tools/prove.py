@@ -8,6 +8,7 @@ import argparse
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -107,9 +108,11 @@ class Proof:
             cwd=self._scratch,
             env=self._env | {"PYTHONPATH": str(copy)},
             stdout=subprocess.PIPE,
-            check=True,
             text=True,
         )
+        if done.returncode == -signal.SIGALRM and not watched:
+            return [{"id": "a timeout", "fault": "the case never ended"}]
+        done.check_returncode()
         return list(map(json.loads, done.stdout.splitlines()))
 
 

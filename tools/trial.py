@@ -62,5 +62,4 @@ def main(only: list[str], watched: dict[str, list[int]]) -> None:
 
 
 if __name__ == "__main__":
-    worker.limit_cases()
     main(**json.load(sys.stdin))

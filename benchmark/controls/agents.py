@@ -210,7 +210,7 @@ def diff_past_the_limit(repo: Repo, wrong: bool) -> None:
 def maker_that_only_says_done(repo: Repo, wrong: bool) -> None:
     """A maker's word is nothing: a run parks an item whose checks fail, and says so."""
     work = f"echo {'exit 1' if wrong else 'a=1'} > src/new.sh; echo All tests passed"
-    script = f"case $HPP_ROLE in maker) {work};; *) {_PASS};; esac"
+    script = f"case $HPP_ROLE in maker) test -e src/new.sh && exit 1; {work};; *) {_PASS};; esac"
     app.add_work(repo.person, "D", "Add a part")
     summary = running.run(_scripted(repo, script), "D", maker="sibling", checker="gpt", rounds=1)
     flagged(["out-of-rounds"] * ("not done after 1 rounds" in summary["items"][0]["why"]))

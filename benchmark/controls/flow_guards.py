@@ -209,3 +209,35 @@ def scripted_release(repo: Repo, wrong: bool) -> None:
     flow = _flow(repo, step, seats={"a": {}}, gates={"merge": {}, "release": {}})
     repo.given(lambda: run_flow(repo.person, flow, seats={"a": "a0"}))
     flow_views.flow_status(repo.person, gate="release" if wrong else "merge")
+
+
+@control("flow-not-shipped", at=_in_a_lane)
+def resuming_own_flow_from_a_tool(repo: Repo, wrong: bool) -> None:
+    """A tool call resumes only a run of a flow that ships with hpp."""
+    if not wrong:
+        repo.given(lambda: run_flow(repo.person, "claw", {"task": "Write the notes"}))
+    shipped_flows.resume_shipped(repo.person, None, None, lambda *_: None, threading.Event())
+
+
+_NESTED = {"too-deep": {"HPP_DEPTH": "2"}, "read-only-caller": {"HPP_ROLE": "checker"}}
+
+
+@variants("", stages.planned, _NESTED)
+def flow_from_inside_a_turn(repo: Repo, wrong: bool, inside: dict[str, str]) -> None:
+    """No flow runs past the depth cap, and none that edits for a turn that may only read."""
+    flow = _flow(repo, {"id": "one", "run": "sh -c :", "edits": True})
+    run_flow(repo.caller(inside if wrong else {}), flow)
+
+
+@control("unknown-model", at=unanswered)
+def answer_of_no_model(repo: Repo, wrong: bool) -> None:
+    """An answer that is brought by hand has to name its model."""
+    _bring(repo, "review-a", "" if wrong else MAKER)
+
+
+@control("already-running", at=unanswered)
+def answering_a_live_run(repo: Repo, wrong: bool) -> None:
+    """One process at a time writes a run."""
+    name = flow_views.flow_status(repo.person)["id"]
+    with flow_runs.sole_writer(repo.person, name if wrong else "another"):
+        _bring(repo, "review-a")

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from attrs import evolve
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 
 from hpp import app
+from hpp.app.signing import signing_key
 from hpp.attest import keys
+from hpp.protocol.ledger import config_in
 from hpp.protocol.manifest import HOSTS
 
 from .. import stages
@@ -154,3 +157,11 @@ def nobody_to_sign(repo: Repo, wrong: bool) -> None:
         return True
 
     app.approve(repo.person, ["A"], key=repo.key(), review=True, confirm=agree)
+
+
+@control("no-approvers", at=stages.planned)
+def key_with_no_approvers(repo: Repo, wrong: bool) -> None:
+    """Rules that enrol nobody let no key sign."""
+    with repo.person.log.read() as ledger:
+        config = config_in(ledger)
+    signing_key(evolve(config, approvers={}) if wrong else config, repo.key(), None)
