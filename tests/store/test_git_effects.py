@@ -50,7 +50,8 @@ def merging(shop):
     shop.commit()
 
     def done():
-        assert shop.status()["merged"] == shop.git("rev-parse", "main")
+        # Killed after the target moved, it is found there like work that was merged elsewhere.
+        assert shop.status()["merged"] in shop.git("rev-parse", "main", "main^2").split()
         assert (shop.read("shop/a.py"), shop.git("status", "-s")) == ("a = 1\n", "")
         assert len(shop.git("rev-list", "--merges", "main").split()) == 1
         assert len(shop.git("worktree", "list").splitlines()) == 2
