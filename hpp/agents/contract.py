@@ -4,8 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import frozen
-
+from hpp.protocol.frozen import frozen
 from hpp.protocol.turns import Outcome
 
 

@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from attrs import frozen
-
 from hpp.app import liveness
 from hpp.app.project import Project
 from hpp.app.witness import Witness, recall, sign_of
 from hpp.errors import Refusal, Unmet
 from hpp.protocol import canonical
 from hpp.protocol.config import FILE, Config
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import Bytes, Facts
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
 from hpp.protocol.records import Item, Landmark, clone_of

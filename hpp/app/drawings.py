@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from hpp import text
 from hpp.app import liveness
 from hpp.app.assessor import Assessor, changed_paths
@@ -13,6 +11,7 @@ from hpp.instruments.diagram import Drawing
 from hpp.protocol import gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import agents_in
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, item_named
 from hpp.protocol.manifest import HOSTS, STATES, TRANSITIONS

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from queue import SimpleQueue
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp import text
 from hpp.agents.contract import Answer, Request
@@ -20,6 +20,7 @@ from hpp.app.turns import Question, own_turn, take_turn
 from hpp.evidence.standby import Standby
 from hpp.formats import step_answers
 from hpp.protocol.actors import Actor
+from hpp.protocol.frozen import frozen
 from hpp.protocol.replies import Reply, Slot
 from hpp.protocol.schedule import Schedule
 from hpp.protocol.steps import Flow, Step

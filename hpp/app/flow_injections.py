@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp import text
 from hpp.app import flow_runs, flow_views
@@ -19,6 +19,7 @@ from hpp.formats.kit_file import UNFILLED
 from hpp.protocol import canonical, flow_gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.flows import FlowBlocked, FlowClaimed, FlowRun
+from hpp.protocol.frozen import frozen
 from hpp.protocol.replies import Reply, Slot
 from hpp.protocol.turns import Turn, TurnEnded
 from hpp.repo import objects

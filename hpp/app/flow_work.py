@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve
 
 from hpp.agents import identity, listening
 from hpp.agents.contract import Answer, Request
@@ -20,6 +20,7 @@ from hpp.protocol import canonical, gates
 from hpp.protocol.agents import Agent
 from hpp.protocol.config import Config
 from hpp.protocol.flows import FlowRun
+from hpp.protocol.frozen import frozen
 from hpp.protocol.replies import Slot
 from hpp.protocol.steps import Flow
 from hpp.repo import history, objects, refs

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from itertools import count
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp import text
 from hpp.app import flow_catalog, flow_runs, flow_views, rules
@@ -24,6 +24,7 @@ from hpp.evidence.standby import Standby
 from hpp.formats.flow_file import MOST_ROUNDS
 from hpp.protocol import canonical
 from hpp.protocol.flows import FlowRun, FlowStarted
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.steps import Seat
 from hpp.repo.locate import Worktree

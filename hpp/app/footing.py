@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.project import current_item
 from hpp.errors import Unmet, refuse, require
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import commit_command
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
 from hpp.protocol.manifest import reaches

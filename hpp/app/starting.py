@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from threading import Event
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp.app import footing, liveness, workspaces
 from hpp.app.assessor import Assessor
@@ -18,6 +18,7 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.agents import Agent
 from hpp.protocol.canonical import digest
 from hpp.protocol.claims import Claim, scope_gate
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import restart_command
 from hpp.protocol.ledger import Ledger, config_in, item_named, rivals_of, unverified_below
 from hpp.protocol.records import STARTED, Checkout, Item, clone_of

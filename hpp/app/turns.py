@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, evolve
 
 from hpp.agents import transports
 from hpp.agents.contract import Answer, Request
@@ -19,6 +19,7 @@ from hpp.protocol.agents import Agent, Role, limits_in
 from hpp.protocol.config import Config
 from hpp.protocol.events import MakerSeen
 from hpp.protocol.families import known_family
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.records import clone_of

@@ -3,10 +3,11 @@
 import json
 import os
 
-from attrs import Factory, asdict, frozen
+from attrs import Factory, asdict
 
 from hpp.formats import documents
 from hpp.formats.table import Table
+from hpp.protocol.frozen import frozen
 
 FILE = "bundle.json"
 UNFILLED = "TODO(hpp)"

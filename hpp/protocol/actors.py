@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from attrs import frozen
-
+from hpp.protocol.frozen import frozen
 from hpp.protocol.manifest import HOSTS
 
 # How the host of a session is named when all that is known of it is that it speaks MCP.

@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from attrs import frozen
-
 from hpp import text
 from hpp.errors import refuse
 from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
 from hpp.protocol.families import family_of
+from hpp.protocol.frozen import frozen
 
 Transport = Literal["claude-code", "codex", "gemini", "acp", "command", "manual"]
 Role = Literal["maker", "checker", "adviser"]

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from attrs import frozen
-
 from hpp import text
 from hpp.protocol import config, gates
 from hpp.protocol.actors import usual_families
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import Facts
 
 _TESTS = re.compile(

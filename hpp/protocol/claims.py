@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from attrs import frozen
-
 from hpp.errors import Unmet
 from hpp.protocol import scope
 from hpp.protocol.actors import Actor, share_a_session
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import commit_command
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import Item, clone_of

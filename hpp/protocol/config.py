@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from attrs import Factory, frozen
+from attrs import Factory
 
+from hpp.protocol.frozen import frozen
 from hpp.protocol.runs import Check
 
 FILE = "hpp.toml"

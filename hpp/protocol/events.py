@@ -4,10 +4,11 @@ import importlib
 import re
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory
 
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Effort, Ending, Measure
 from hpp.protocol.runs import Tests

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, evolve
 
 from hpp.protocol.events import Entry, SideEvent
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 from hpp.protocol.steps import Seat, Step

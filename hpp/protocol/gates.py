@@ -6,8 +6,6 @@ The first one yielded is the one to mend first: its fix is the item's next comma
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from shlex import quote
 
-from attrs import frozen
-
 from hpp import text
 from hpp.errors import Unmet
 from hpp.protocol import scope
@@ -15,6 +13,7 @@ from hpp.protocol.actors import Actor, share_a_session
 from hpp.protocol.canonical import digest
 from hpp.protocol.config import Config
 from hpp.protocol.families import HUMAN
+from hpp.protocol.frozen import frozen
 from hpp.protocol.records import Approval, Evidence, Item, clone_of
 from hpp.protocol.runs import CheckResult
 from hpp.protocol.work import Change, Origin, Run, Verdict

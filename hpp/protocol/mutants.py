@@ -2,7 +2,7 @@
 
 import re
 
-from attrs import frozen
+from hpp.protocol.frozen import frozen
 
 _BOM = "\ufeff"
 

@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from attrs import frozen
-
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config, Measurement
+from hpp.protocol.frozen import frozen
 from hpp.protocol.runs import Tests
 from hpp.protocol.work import Change, Run, Spec, Verdict
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from attrs import frozen
-
 from hpp.errors import Refusal
 from hpp.protocol import canonical
 from hpp.protocol.flows import FlowRun, Seated
+from hpp.protocol.frozen import frozen
 from hpp.protocol.steps import Step
 from hpp.protocol.turns import Turn
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
-
 from hpp.errors import refuse
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import frozen
 from hpp.protocol.work import TIERS
 
 LEVELS = ("low", "medium", "high")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from attrs import frozen
+from hpp.protocol.frozen import frozen
 
 Outcome = Literal["passed", "failed", "could-not-start", "timeout", "interrupted"]
 

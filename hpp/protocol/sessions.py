@@ -3,10 +3,11 @@
 What an agent said and what a command printed are blobs, so they stay on this machine.
 """
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp.protocol.actors import host_of
 from hpp.protocol.events import Entry, SideEvent
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 

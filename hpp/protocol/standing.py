@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from attrs import frozen
-
 from hpp.errors import Unmet
 from hpp.protocol import gates
+from hpp.protocol.frozen import frozen
 from hpp.protocol.gates import Facts
 from hpp.protocol.manifest import TRANSITIONS, reaches
 from hpp.protocol.records import Item, clone_of

@@ -3,12 +3,13 @@
 import json
 from typing import Any, Protocol, TypeVar
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp.errors import refuse
 from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config, Signers
+from hpp.protocol.frozen import frozen
 from hpp.protocol.work import Change, Origin
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
-from attrs import Factory, frozen
+from attrs import Factory
 
 from hpp.protocol import canonical, graph
 from hpp.protocol.agents import Role
 from hpp.protocol.expressions import Path, paths_in, placeholders
+from hpp.protocol.frozen import frozen
 
 Output = Literal["text", "json", "verdict", "vote", "ruling"]
 Builtin = Literal["", "change", "checks", "files", "preflight"]

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from attrs import frozen
-
+from hpp.protocol.frozen import frozen
 from hpp.protocol.replies import Reply
 from hpp.protocol.steps import Step
 

@@ -5,10 +5,11 @@ Prompts and folders do not travel in a team's log, so each clone has a queue of 
 
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp.protocol import canonical
 from hpp.protocol.events import Entry, SideEvent
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 from hpp.protocol.turns import Turn, trouble_with

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import Role
 from hpp.protocol.events import Entry, SideEvent
+from hpp.protocol.frozen import frozen
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 

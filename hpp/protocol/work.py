@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from attrs import frozen
-
 from hpp.errors import refuse
 from hpp.protocol import scope
 from hpp.protocol.actors import Actor
 from hpp.protocol.canonical import digest
+from hpp.protocol.frozen import frozen
 from hpp.protocol.runs import CheckResult, Tests
 
 Severity = Literal["high", "medium", "low"]
