@@ -1,15 +1,11 @@
 """Print every figure as a Markdown table. Exits with 1 when a target is missed."""
 
-import argparse
-import os
 import pkgutil
-import platform
 import sys
-import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from .bench import Bench
+from .bench import options, prepared
 
 GROUPS = {
     name: group
@@ -20,16 +16,10 @@ GROUPS = {
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmark.speed", description=__doc__)
+    parser = options("python -m benchmark.speed", __doc__)
     parser.add_argument("--only", action="append", choices=GROUPS, help="by default, all")
-    parser.add_argument("--repeats", type=int, default=11)
-    parser.add_argument("--environments", type=Path, help="keep the installations here")
-    given = parser.parse_args()
-    missed = 0
-    with tempfile.TemporaryDirectory(prefix="hpp-speed-") as scratch:
-        folder = Path(scratch).resolve()
-        bench = Bench(folder, (given.environments or folder).resolve(), given.repeats)
-        print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    given, missed = parser.parse_args(), 0
+    with prepared(given) as bench:
         print("| What | hpp | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|")
         for name in given.only or GROUPS:
             for *cells, met in GROUPS[name](bench):

@@ -1,11 +1,15 @@
 """The two installations under test, and the stopwatch."""
 
+import argparse
 import os
+import platform
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +23,8 @@ class Command(NamedTuple):
     # Runs before each timing, off the clock.
     before: Callable[[], object] | None = None
     stdin: bytes = b""
-    code: int = 0
+    # None is 0 or 1: a measurement, whether or not it passes.
+    code: int | None = 0
 
 
 class Timing(NamedTuple):
@@ -64,6 +69,22 @@ class Bench:
         ]
 
 
+def options(program: str, description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=program, description=description)
+    parser.add_argument("--repeats", type=int, default=11)
+    parser.add_argument("--environments", type=Path, help="keep the installations here")
+    return parser
+
+
+@contextmanager
+def prepared(given: argparse.Namespace) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory(prefix="hpp-speed-") as scratch:
+        folder = Path(scratch).resolve()
+        bench = Bench(folder, (given.environments or folder).resolve(), given.repeats)
+        print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+        yield bench
+
+
 # A child's peak memory starts from its parent's, so a small process starts it and holds the clock.
 _STOPWATCH = """
 import os, sys, time
@@ -81,7 +102,7 @@ def once(command: Command) -> Timing:
     argv = [sys.executable, "-I", "-S", "-c", _STOPWATCH, *command.argv]
     done = subprocess.run(argv, cwd=command.folder, input=command.stdin, capture_output=True)
     seconds, peak, code = done.stdout.split() or (b"0", b"0", b"-1")
-    if int(code) != command.code:
+    if int(code) not in ((0, 1) if command.code is None else (command.code,)):
         raise RuntimeError(f"{command.argv} exited with {code!r}: {done.stderr[-2000:]!r}")
     return Timing(
         float(seconds) * 1000, int(peak) / (1 << (20 if sys.platform == "darwin" else 10))

@@ -47,7 +47,7 @@ def repository(bench: Bench, name: str, files: int = 30, config: str = "") -> Pa
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"value = {number}\n" * sizes.randint(1, 700))
     public = keys.read_public(f"{key_of(bench)}.pub")
-    rules = f'[checks.tests]\nrun = "true"\n[approvers]\nme = "{public}"\n{config}'
+    rules = f'[checks.tests]\nrun = "true"\ntimeout = 600\n[approvers]\nme = "{public}"\n{config}'
     (top / "hpp.toml").write_text(rules)
     (top / ".gitignore").write_text(".hpp/\nhpp.manifest.json\nnode_modules/\n")
     git(top, "init", "-q")
@@ -80,7 +80,7 @@ def history(bench: Bench, top: Path, count: int) -> None:
                     spec = Spec(name, f"Earlier work, number {number}", (Criterion("it works"),))
                     change = Change(mark[:40], mark[20:60], mark)
                     result = CheckResult(
-                        "tests", ("true",), "passed", "", 0, 1, 9, mark, "", Tests(9)
+                        "tests", ("true",), "passed", "", 0, 1.0, 9, mark, "", Tests(9)
                     )
                     run = Run(change, mark, mark, (result,), change.tree)
                     signed = Approved(
