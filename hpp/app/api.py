@@ -90,14 +90,14 @@ from hpp.app.modules import package_module as package_module
 from hpp.app.modules import seal_module as seal_module
 from hpp.app.modules import verify_modules as verify_modules
 from hpp.app.mutation import mutate as mutate
+from hpp.app.ordering import waves as waves
+from hpp.app.ordering import waves_of_file as waves_of_file
 from hpp.app.overview import board as board
 from hpp.app.overview import queue as queue
 from hpp.app.planning import add_work as add_work
 from hpp.app.planning import cancel_work as cancel_work
 from hpp.app.planning import edit_work as edit_work
 from hpp.app.planning import import_work as import_work
-from hpp.app.planning import waves as waves
-from hpp.app.planning import waves_of_file as waves_of_file
 from hpp.app.probing import health as health
 from hpp.app.progress import item_status as item_status
 from hpp.app.progress import resume as resume

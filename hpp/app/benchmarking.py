@@ -1,7 +1,7 @@
 """Whether this installation's guards work: each control's pair of cases, k times."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -9,11 +9,8 @@ from hpp import data
 from hpp.app import benchmark_workers
 from hpp.errors import Refusal, Unmet
 from hpp.instruments import evals
-from hpp.instruments.evals import Outcome, Status
+from hpp.instruments.evals import Outcome, Progress, Status
 from hpp.protocol import canonical
-
-# Told how many runs are done, and how many there are.
-Progress = Callable[[int, int], None] | None
 
 
 class Listed(TypedDict):

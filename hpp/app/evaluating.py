@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator
 from typing import TypedDict
 
-from hpp.app.benchmarking import Progress, benchmark, list_controls
 from hpp.errors import Refusal, refuse
 from hpp.formats import documents, suite_file
 from hpp.formats.suite_file import Case
 from hpp.instruments import evals
-from hpp.instruments.evals import Outcome
+from hpp.instruments.evals import Outcome, Progress
 
 
 class CaseResult(TypedDict):
@@ -51,6 +50,8 @@ def _check_runnable(path: str, cases: list[Case], k: int) -> None:
             raise documents.bad_file(path, why)
     try:
         if controls := [case.control for case in cases if case.control]:
+            from hpp.app.benchmarking import list_controls
+
             list_controls(controls)
     except Refusal as refusal:
         raise documents.bad_file(path, str(refusal)) from refusal
@@ -63,6 +64,8 @@ def _outcomes(case: Case, k: int) -> Iterator[Outcome]:
         failed = Outcome("fail", "recorded as failed")
         yield from (Outcome("pass") if passed else failed for passed in case.outcomes[:k])
     else:
+        from hpp.app.benchmarking import benchmark
+
         controls = benchmark(k, only=[case.control])["controls"]
         for runs in zip(*(each["runs"] for each in controls), strict=True):
             outcomes = (Outcome(run["status"], run["detail"], None, run["seconds"]) for run in runs)

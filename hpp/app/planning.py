@@ -1,11 +1,11 @@
-"""Adding, changing and listing work items."""
+"""Adding and changing work items."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypedDict
 
 from attrs import evolve
 
-from hpp import text
+from hpp.app.ordering import unknown_dependency
 from hpp.app.project import Project
 from hpp.app.rules import writing
 from hpp.errors import refuse, require
@@ -34,18 +34,6 @@ class Imported(TypedDict):
     # Verified or ended items that the file describes differently. They stay as they are.
     closed: list[str]
     next: str
-
-
-class Wave(TypedDict):
-    index: int
-    work: list[str]
-
-
-class Waves(TypedDict):
-    waves: list[Wave]
-    titles: dict[str, str]
-    depends_on: dict[str, list[str]]
-    tier_counts: dict[str, int]
 
 
 @decides
@@ -141,34 +129,6 @@ def _import(project: Project, specs: dict[str, Spec]) -> Imported:
     return result
 
 
-def waves_of_file(path: str) -> Waves:
-    specs = {spec.id: spec for spec in spec_file.load(path)}
-    for spec in specs.values():
-        for name in spec.depends_on:
-            if name not in specs:
-                raise _unknown_dependency(spec, name, list(specs)[:2000])
-    return _waves(specs.values())
-
-
-def waves(project: Project) -> Waves:
-    with project.log.read() as ledger:
-        return _waves(item.spec for item in ledger.scan(Item) if not item.ended)
-
-
-def _waves(specs: Iterable[Spec]) -> Waves:
-    titles, depends_on, tiers = {}, {}, dict[str, int]()
-    for spec in specs:
-        titles[spec.id], depends_on[spec.id] = spec.title, list(spec.depends_on)
-        if spec.tier:
-            tiers[spec.tier] = tiers.get(spec.tier, 0) + 1
-    return {
-        "waves": [{"index": i, "work": wave} for i, wave in enumerate(graph.waves(depends_on), 1)],
-        "titles": titles,
-        "depends_on": depends_on,
-        "tier_counts": tiers,
-    }
-
-
 def _planned(project: Project, spec: Spec) -> Planned:
     from hpp.app.progress import item_status
 
@@ -184,11 +144,6 @@ def _scrubbed(spec: Spec) -> Spec:
     return evolve(spec, title=scrub(spec.title), acceptance=criteria)
 
 
-def _unknown_dependency(spec: Spec, name: str, known: list[str]) -> Exception:
-    message = f"{spec.id} depends on {name!r}, which is no item{text.suggestion(name, known)}"
-    return refuse("unknown-dependency", message, "hpp work list")
-
-
 def _check_dependencies(ledger: Ledger, specs: dict[str, Spec]) -> None:
     for spec in specs.values():
         for name in spec.depends_on:
@@ -196,7 +151,7 @@ def _check_dependencies(ledger: Ledger, specs: dict[str, Spec]) -> None:
                 graph.waves({name: [name]})
             if name not in specs and not ledger.get(Item, name):
                 known = [*list(specs)[:2000], *ledger.keys_near(Item, name)]
-                raise _unknown_dependency(spec, name, known)
+                raise unknown_dependency(spec, name, known)
 
 
 def _order(ledger: Ledger, specs: dict[str, Spec]) -> list[str]:

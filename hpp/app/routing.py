@@ -1,21 +1,22 @@
 """Saying which agent a task would go to, and why. Nothing is started or recorded."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
-from hpp.app import roster, rules
-from hpp.app.project import Project
 from hpp.errors import refuse
 from hpp.formats import route_files
 from hpp.protocol.families import known_family
 from hpp.protocol.routing import LEVELS, Choice, Need, choose
 from hpp.protocol.work import TIERS
 
+if TYPE_CHECKING:
+    from hpp.app.project import Project
+
 
 def route(
-    project: Project | None,
+    project: "Project | None",
     task: str = "",
     *,
     role: str = "",
@@ -52,6 +53,8 @@ def route(
         need = evolve(need, capabilities=(*need.capabilities, *filter(None, [stage])))
         families = {each.name: _family(each.model) for each in offered}
         return _shown(choose(offered, families, need, policy or TIERS[0]), need)
+    from hpp.app import roster, rules
+
     assert project
     with project.log.read() as ledger:
         config = rules.in_force(project, ledger)

@@ -16,9 +16,15 @@ def main() -> int:
 
         if (code := answer(argv)) is not None:
             os._exit(code)
+    import gc
+
+    # Looking for cycles among the modules, as they load and again at exit, is a tenth of a command.
+    gc.set_threshold(100_000)
     from hpp.cli.dispatch import dispatch
 
-    return dispatch(argv)
+    code = dispatch(argv)
+    gc.freeze()
+    return code
 
 
 def screen() -> tuple[int, bool]:

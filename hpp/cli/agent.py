@@ -1,19 +1,15 @@
 import os
-from contextlib import nullcontext
 from typing import Any, get_args
 
 from hpp import text
 from hpp.app import consulting, conversations
 from hpp.app.project import Project
-from hpp.app.routing import route
-from hpp.cli import quantities, terminal
-from hpp.cli.asking import add_need, add_prompt, prompt_in
+from hpp.cli import terminal
+from hpp.cli.asking import add_prompt, prompt_in
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import FAILED, Reply, lines, table
 from hpp.formats import documents
-from hpp.protocol.agents import Permissions, Role
-from hpp.protocol.routing import LEVELS
-from hpp.protocol.work import TIERS
+from hpp.protocol.agents import Permissions
 
 
 def define_agent(parser: Parser) -> None:
@@ -32,24 +28,6 @@ def define_agent(parser: Parser) -> None:
     answer = parser.command("answer", "Bring the answer of a manual agent", _answer, example)
     answer.add_argument("turn", metavar="TURN")
     answer.add_argument("file", metavar="FILE", help="- for stdin")
-
-
-def define_route(parser: Parser) -> None:
-    parser.runs(_route, 'hpp route "Migrate the orders table" --risk high')
-    parser.add_argument("task", nargs="?", default="", metavar="TASK", help="in words")
-    parser.add_argument("--role", type=str.lower, choices=get_args(Role), default="")
-    add_need(parser)
-    parser.add_argument("--complexity", type=str.lower, choices=LEVELS, default=LEVELS[0])
-    parser.add_argument("--context", type=quantities.count, default=0, metavar="N")
-    parser.add_argument("--policy", type=str.lower, choices=TIERS, help="the lowest tier to use")
-    meaning = "pick from another family; may be repeated"
-    parser.add_argument("--maker-family", action="append", default=[], metavar="NAME", help=meaning)
-    for flag, meaning in {
-        "--request": "stage, risk, complexity and context",
-        "--providers": "choose among these, not the declared agents",
-        "--deliberation": "a council's result or a decision, which may raise the risk",
-    }.items():
-        parser.add_argument(flag, default="", metavar="FILE", help=meaning)
 
 
 def _define_ask(parser: Parser) -> None:
@@ -212,15 +190,3 @@ def _session(found: conversations.Session) -> Reply:
 def _session_table(*sessions: conversations.Session) -> str:
     keys = ("name", "agent", "state", "mode", "turns", "folder")
     return table([key.upper() for key in keys], [[*map(each.get, keys)] for each in sessions])
-
-
-def _route(given: Arguments) -> Reply:
-    names = ("role", "capabilities", "risk", "complexity", "context", "policy", "request")
-    options = {name: getattr(given, name) for name in (*names, "providers")}
-    with nullcontext() if given.providers else Project() as project:
-        found = route(
-            project, given.task, other_than=given.maker_family, advice=given.deliberation, **options
-        )
-    above = f", above the {found['requested_tier']} that was called for" * found["fallback"]
-    headline = f"{found['agent']} ({found['selection']['tier']}{above})"
-    return Reply(found, lines(headline, *(f"  {each}" for each in found["rationale"])))

@@ -3,13 +3,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hpp.app.benchmarking import Progress, benchmark, list_controls
 from hpp.cli import suite_reports
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import FAILED, Reply, table
 from hpp.cli.suite_reports import Sheet
 from hpp.errors import refuse
-from hpp.instruments.evals import GATES
+from hpp.instruments.evals import GATES, Progress
 
 _RUNS, _MOST_RUNS = 3, 1000
 
@@ -43,6 +42,8 @@ def _reporting(parser: Parser) -> Parser:
 
 
 def _benchmark(given: Arguments) -> Reply:
+    from hpp.app.benchmarking import benchmark, list_controls
+
     only = [name for word in given.only for name in word.split(",")]
     if given.list:
         listed = list_controls(only, quick=given.quick)

@@ -23,7 +23,7 @@ COMMANDS = {
     "team": ("team", "Share one log through a git remote", False),
     "config": ("init", "Put a changed hpp.toml in force", False),
     "agent": ("agent", "List, probe and ask the declared agents", False),
-    "route": ("agent", "Pick an agent for a task, and say why", False),
+    "route": ("route", "Pick an agent for a task, and say why", False),
     "dispatch": ("tasks", "Queue a task for an agent", False),
     "worker": ("tasks", "Take an agent's queued tasks", False),
     "task": ("tasks", "List and show queued tasks", False),

@@ -1,20 +1,15 @@
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING
 
 from hpp import text
 from hpp.app import measuring
 from hpp.cli import quantities, views
-from hpp.cli.parsing import Arguments, Parser, positive
+from hpp.cli.parsing import Arguments, Parser, positive, project_if
 from hpp.cli.replies import FAILED, Reply, lines
 from hpp.cli.terminal import tell
 from hpp.instruments import citations, decisions, retrieval
 from hpp.instruments.context import Compiled
 from hpp.instruments.scoring import Scored
 from hpp.protocol.manifest import EXIT_CODES
-
-if TYPE_CHECKING:
-    from hpp.app.project import Project
 
 
 def define_context(parser: Parser) -> None:
@@ -106,17 +101,8 @@ def _threshold(parser: Parser, flag: str, default: float) -> None:
     )
 
 
-def _project_if(needed: bool) -> AbstractContextManager["Project | None"]:
-    """Files alone can be measured outside any repository."""
-    if not needed:
-        return nullcontext()
-    from hpp.app.project import Project
-
-    return Project()
-
-
 def compiled(given: Arguments) -> Compiled:
-    with _project_if(given.item is not None or given.file is None) as project:
+    with project_if(given.item is not None or given.file is None) as project:
         return measuring.compile_context(project, given.item, file=given.file, budget=given.budget)
 
 
@@ -131,7 +117,7 @@ def _compile(given: Arguments) -> Reply:
 def _findings(given: Arguments) -> Reply:
     if given.subject == "":
         given.parser.error("--subject is empty")
-    with _project_if(given.item is not None) as project:
+    with project_if(given.item is not None) as project:
         result = measuring.check_findings(
             project, given.files, item=given.item, subject=given.subject or ""
         )
@@ -144,7 +130,7 @@ def _findings(given: Arguments) -> Reply:
 
 
 def _cite(given: Arguments) -> Reply:
-    with _project_if(given.item is not None or given.context is None) as project:
+    with project_if(given.item is not None or given.context is None) as project:
         result = measuring.check_citations(
             project,
             given.text,

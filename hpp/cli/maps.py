@@ -2,7 +2,7 @@ import json
 
 from hpp.app import file_maps
 from hpp.cli import quantities
-from hpp.cli.parsing import Arguments, Parser, moment
+from hpp.cli.parsing import Arguments, Parser, moment, opened
 from hpp.cli.replies import Reply
 from hpp.instruments import diagram
 from hpp.protocol.leases import SKEW_TOLERANCE
@@ -84,9 +84,8 @@ def _context(given: Arguments) -> Reply:
 def _of_the_log(use_case: str, given: Arguments, **options: object) -> Reply:
     # Loading these takes longer than drawing a file does.
     from hpp.app import maps
-    from hpp.app.project import Project
 
-    with Project() as project:
+    with opened() as project:
         return _drawn(getattr(maps, use_case)(project, **options), given)
 
 

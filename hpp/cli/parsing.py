@@ -2,11 +2,15 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from hpp import text
 from hpp.cli.replies import Reply
 from hpp.errors import refuse
+
+if TYPE_CHECKING:
+    from hpp.app.project import Project
 
 Arguments = argparse.Namespace
 
@@ -94,3 +98,14 @@ def moment(word: str) -> float:
         return times.seconds(word)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def opened() -> "Project":
+    """For a module with commands that take only files, and need not wait for the log's code."""
+    from hpp.app.project import Project
+
+    return Project()
+
+
+def project_if(needed: bool) -> AbstractContextManager["Project | None"]:
+    return opened() if needed else nullcontext()

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
-from xml.etree import ElementTree
 
 from hpp import text
 from hpp.cli.replies import lines, table
@@ -87,6 +86,8 @@ def markdown(sheet: Sheet) -> str:
 
 def junit(sheet: Sheet) -> str:
     """One test case for each row: a failure if any run failed, else an error if any crashed."""
+    from xml.etree import ElementTree
+
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=_xml(sheet.title))
     for row in sheet.rows:

@@ -1,8 +1,7 @@
 from hpp import text
-from hpp.app import planning
-from hpp.app.project import Project
+from hpp.app import ordering
 from hpp.cli import views
-from hpp.cli.parsing import Arguments, Parser
+from hpp.cli.parsing import Arguments, Parser, opened
 from hpp.cli.replies import FAILED, Reply, lines, table, with_next
 from hpp.protocol.manifest import STATES
 from hpp.protocol.work import TIERS
@@ -64,28 +63,36 @@ def _format_option(parser: Parser) -> Parser:
 
 
 def _add(given: Arguments) -> Reply:
+    from hpp.app import planning
+
     lists = {name: getattr(given, name) or () for name in ("accept", "after", "scope")}
-    with Project() as project:
+    with opened() as project:
         added = planning.add_work(project, given.item, given.title, tier=given.tier or "", **lists)
     return with_next(added, f"added {given.item}")
 
 
 def _edit(given: Arguments) -> Reply:
+    from hpp.app import planning
+
     fields = {name: getattr(given, name) for name in ("title", "accept", "after", "scope", "tier")}
     if all(value is None for value in fields.values()):
         given.parser.error("say what to change")
-    with Project() as project:
+    with opened() as project:
         return with_next(planning.edit_work(project, given.item, **fields), f"changed {given.item}")
 
 
 def _cancel(given: Arguments) -> Reply:
-    with Project() as project:
+    from hpp.app import planning
+
+    with opened() as project:
         ended = planning.cancel_work(project, given.item, given.reason)
     return with_next(ended, f"cancelled {given.item}; its files and commits are untouched")
 
 
 def _import(given: Arguments) -> Reply:
-    with Project() as project:
+    from hpp.app import planning
+
+    with opened() as project:
         result = planning.import_work(project, given.spec)
     added, changed, closed = result["added"], result["changed"], result["closed"]
     return with_next(
@@ -99,10 +106,10 @@ def _import(given: Arguments) -> Reply:
 
 def _waves(given: Arguments) -> Reply:
     if given.spec:
-        found = planning.waves_of_file(given.spec)
+        found = ordering.waves_of_file(given.spec)
     else:
-        with Project() as project:
-            found = planning.waves(project)
+        with opened() as project:
+            found = ordering.waves(project)
     if given.format == "mermaid":
         labels = {name: f"{name}: {title}" for name, title in found["titles"].items()}
         return Reply(found, lambda: _mermaid(labels, found["depends_on"]))
@@ -113,7 +120,7 @@ def _waves(given: Arguments) -> Reply:
 def _list(given: Arguments) -> Reply:
     from hpp.app.browsing import list_work
 
-    with Project() as project:
+    with opened() as project:
         items = list_work(project, state=given.state, ready=given.ready)
     if given.format == "mermaid":
         labels = {i["id"]: f"{i['id']}: {i['title']} ({i['ended'] or i['state']})" for i in items}
@@ -130,7 +137,7 @@ def _list(given: Arguments) -> Reply:
 def _show(given: Arguments) -> Reply:
     from hpp.app.browsing import show_work
 
-    with Project() as project:
+    with opened() as project:
         item = show_work(project, given.item)
     spec = lines(
         *views.item_lines(item),
@@ -154,7 +161,7 @@ def _coverage(given: Arguments) -> Reply:
     if given.spec:
         result = coverage.spec_coverage(given.spec, tests=given.tests, reports=given.junit)
     else:
-        with Project() as project:
+        with opened() as project:
             result = coverage.item_coverage(project, given.item, lane=given.lane)
     rows = [
         (each["id"], each["status"], each["text"][:50], text.listed(each["tests"], 3))

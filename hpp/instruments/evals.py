@@ -14,13 +14,14 @@ from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 from hpp import __version__
 from hpp.errors import Refusal
-from hpp.evidence import process
 from hpp.evidence.output import KEPT_BYTES, Output
 from hpp.formats import documents
 from hpp.secrets import scrub
 
 Status = Literal["pass", "fail", "instrument-failure"]
 Case = TypeVar("Case")
+# Told how many runs are done, and how many there are.
+Progress = Callable[[int, int], None] | None
 
 GATES = ("capability", "regression", "both")
 _CAPABLE = 0.9
@@ -151,6 +152,8 @@ def this_platform() -> Platform:
 
 def execute(argv: Sequence[str], *, timeout: float, cwd: str = ".", stdin: bytes = b"") -> Finished:
     """Run a case's command. One that does not start, times out or dies is an InstrumentFailure."""
+    from hpp.evidence import process
+
     stdout, everything, stop = bytearray(), Output(), threading.Event()
 
     def receive(chunk: bytes) -> None:

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
-import attrs
-
 if TYPE_CHECKING:
     from cattrs import Converter
 
@@ -16,6 +14,8 @@ T = TypeVar("T")
 
 @cache
 def _defaults(kind: type) -> list[tuple[str, object]]:
+    import attrs
+
     return [
         (
             field.name,
@@ -82,6 +82,8 @@ def _converter() -> "Converter":
 @cache
 def _reviver(kind: Any) -> Callable[[Any], Any] | None:
     """None for a type whose JSON form is already the value."""
+    import attrs
+
     if attrs.has(kind):
         inner = {field.name: _reviver(field.type) for field in attrs.fields(kind)}
         return lambda row: kind(

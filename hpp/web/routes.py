@@ -16,8 +16,8 @@ from hpp.app import (
     evidence,
     flow_views,
     journal,
+    ordering,
     overview,
-    planning,
     probing,
     progress,
     tasks,
@@ -46,7 +46,7 @@ def _reads(site: Site) -> dict[str, Read]:
         "/work": lambda p, state=None, ready=False: {
             "items": browsing.list_work(p, state=state, ready=ready)
         },
-        "/waves": planning.waves,
+        "/waves": ordering.waves,
         "/recent": lambda p: chronicle.recent_items(p),
         "/items/{item}": chronicle.item_chronicle,
         "/items/{item}/evidence": evidence.show_evidence,
