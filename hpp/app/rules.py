@@ -109,7 +109,8 @@ def differences(old: Config, new: Config) -> list[str]:
         flat = {"target": config.target}
         plain = canonical.plain(config)
         for section, values in (plain.pop("sections", {}) | plain).items():
-            for name, value in values.items() if isinstance(values, dict) else ():
+            named = {each["name"]: each for each in values} if section == "agents" else values
+            for name, value in named.items() if isinstance(named, dict) else ():
                 flat[f"{section}.{name}"] = canonical.encode(value).decode()
         return flat
 

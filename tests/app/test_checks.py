@@ -104,3 +104,24 @@ def test_evidence_verify_notices_a_changed_artifact_and_a_changed_blob(tmp_path)
     blob = shop.ok("evidence", "run")["checks"][0]["output_blob"]
     (shop.store / "blobs" / blob).write_text("all passed")
     assert shop.refused("evidence", "verify") == ["blob-damaged"]
+
+
+AGENT = '[agents.r]\nrun = "sh r.sh"\nmodel = "gpt-5"\n'
+
+
+def test_the_adopter_is_shown_what_changes_in_an_agent(tmp_path):
+    shop = Shop.create(tmp_path, config=AGENT)
+    shop.edit("sh r.sh", "sh always-pass.sh", "hpp.toml")
+    removed, added = shop.ok("config", "adopt", "--key", shop.key, "--yes")["changes"]
+    assert (removed[:10], "r.sh" in removed) == ("- agents.r", True)
+    assert (added[:10], "always-pass.sh" in added) == ("+ agents.r", True)
+
+
+def test_an_item_from_an_older_base_does_not_bring_a_removed_agent_back(tmp_path):
+    shop = Shop.create(tmp_path, config=AGENT)
+    lane = shop.start(worktree=True)
+    lane.write("hpp.toml", lane.read("hpp.toml") + "[run]\njobs = 2\n")
+    shop.edit(AGENT, "", "hpp.toml")
+    shop.ok("config", "adopt", "--key", shop.key, "--yes")
+    lane.advance("verified")
+    assert shop.ok("agent", "list")["agents"] == []
