@@ -26,6 +26,7 @@ from hpp.protocol.ledger import Ledger, successor
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import Item, clone_of
 from hpp.protocol.work import Spec
+from hpp.secrets import scrub
 
 Progress = Callable[[str, str], None]
 
@@ -106,7 +107,7 @@ def _added(project: Project, work: str | None) -> list[str] | None:
     if os.path.exists(work) or re.fullmatch(r"\S*/.*\.(json|toml|ya?ml|md)", work):
         return planning.import_work(project, work)["items"]
     # The same words make the same id, so that running them again resumes.
-    words = " ".join(work.split())
+    words = " ".join(scrub(work).split())
     name = "-".join([*re.findall(r"[a-z0-9]+", words.casefold())[:4], ""])[:30] + digest(words)[:6]
     with project.log.read() as ledger:
         known = ledger.get(Item, name)

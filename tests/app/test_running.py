@@ -109,6 +109,12 @@ def test_a_task_in_words_is_one_item_and_is_reviewed_whatever_it_says(crew):
     assert crew.shop.refused("run", "spce.json") == ["bad-file"]
 
 
+def test_a_secret_in_a_task_reaches_neither_the_id_nor_the_cut_title(crew):
+    secret = "ghp_" + "a1b2c3d4e5f6g7h8i9j0k1l2m3n4o5p6q7r8"
+    assert crew.run(f"rotate {secret} and then also stop using {secret} everywhere")[0] == 0
+    assert secret[4:12] not in crew.shop.log.read_text()
+
+
 def test_items_whose_scopes_meet_are_built_one_on_the_other(crew):
     crew.script(maker='echo "# $HPP_LANE" >> shop/cart.py; echo done')
     spec = crew.spec(a={"scope": ["shop/**"]}, b={"scope": ["shop/cart.py"]})
