@@ -126,9 +126,8 @@ class Builtins:
             said.append(f"{name}: {result.outcome}{ran}")
             if result.outcome == "interrupted":
                 return Answer("interrupted")
-            if result.outcome != "passed":
-                output = blobs.get(result.output_blob) if result.output_blob else b""
-                tail = output.decode(errors="replace")[-_OUTPUT_CHARACTERS:]
-                detail = f"the check {name}: {result.detail or result.outcome}"
-                return Answer("failed", "\n".join([*said, tail]), detail)
+            if unmet := next(gates.check_passed(result, "", ""), None):
+                output = blobs.shown(result.output_blob).decode(errors="replace")
+                tail = output[-_OUTPUT_CHARACTERS:]
+                return Answer("failed", "\n".join([*said, tail]), unmet.message)
         return Answer("answered", "\n".join(said))

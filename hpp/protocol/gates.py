@@ -113,7 +113,7 @@ def checks_declared(config: Config) -> Iterator[Unmet]:
 
 def run_passed(run: Run, rerun: str, mend: str) -> Iterator[Unmet]:
     for result in run.results:
-        yield from _check_passed(result, rerun, mend)
+        yield from check_passed(result, rerun, mend)
     if run.tree_after != run.change.tree:
         message = (
             f"files changed while the checks ran: {text.listed(run.touched)}. If a check writes"
@@ -122,7 +122,7 @@ def run_passed(run: Run, rerun: str, mend: str) -> Iterator[Unmet]:
         yield Unmet("run-changed-tree", message, rerun)
 
 
-def _check_passed(result: CheckResult, rerun: str, mend: str) -> Iterator[Unmet]:
+def check_passed(result: CheckResult, rerun: str, mend: str) -> Iterator[Unmet]:
     check = f"the check {result.name}"
     detail = f": {result.detail}" if result.detail else ""
     if result.outcome == "failed":

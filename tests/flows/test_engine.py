@@ -333,3 +333,12 @@ def test_an_experience_file_runs_as_it_is(party, monkeypatch):
         "parts": ["p", "q"],
         "notes": ["Part p", "Part q"],
     }
+
+
+@pytest.mark.parametrize(("inside", "ok"), [("", True), ("<skipped/>", False)])
+def test_the_checks_step_needs_an_executed_test_as_evidence_does(tmp_path, inside, ok):
+    report = f"<testsuite><testcase name='a'>{inside}</testcase></testsuite>"
+    party = Party(tmp_path, files={"check.sh": f'echo "{report}" > r.xml', ".gitignore": "r.xml"})
+    party.shop.edit("[checks.tests]\n", '[checks.tests]\njunit = "r.xml"\n', "hpp.toml")
+    party.shop.ok("config", "adopt", "--key", party.shop.key, "--yes")
+    assert party.run(party.flow({"id": "verify", "do": "checks"}))["ok"] == ok
