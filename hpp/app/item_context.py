@@ -58,7 +58,7 @@ def _findings(findings: list[dict[str, Any]]) -> Iterator[Block]:
 def _failed_checks(project: Project, facts: Facts) -> Iterator[Block]:
     for result in facts.evidence.run.results if facts.evidence else ():
         if result.outcome != "passed":
-            kept = project.log.blobs.get(result.output_blob) if result.output_blob else b""
+            kept = project.log.blobs.shown(result.output_blob)
             end = kept.decode(errors="replace").rstrip()[-_OUTPUT_CHARACTERS:]
             heading = f"Check {result.name}: {result.outcome}, {result.detail}. Its output ends:"
             yield Block(f"check/{result.name}", 70, f"{heading}\n{end}")

@@ -85,7 +85,8 @@ def _checkpoint(given: Arguments) -> Reply:
             saved = checkpoints.save_checkpoint(
                 project, given.item, lane=given.lane, note=given.note
             )
-            return with_next(saved, f"saved {saved['id']} as {saved['checkpoint'][:12]}")
+            notes = (f"note: {note}" for note in saved["notes"])
+            return with_next(saved, f"saved {saved['id']} as {saved['checkpoint'][:12]}", *notes)
         result = checkpoints.checkpoint(
             project, given.item, lane=given.lane, note=given.note, live=live_output(given.json)
         )

@@ -58,6 +58,20 @@ def test_three_clones_land_an_item_and_a_fourth_verifies_it(team):
     assert (checker.status()["merged"], checker.state()) == (squashed, "verified")
 
 
+def test_the_context_of_an_item_that_failed_elsewhere_says_where_its_output_is(team):
+    one, two = team.first.start(), team.clone("two")
+    one.write("shop/a.py", "BROKEN\n")
+    one.fails("evidence", "run")
+    two.ok("team", "sync")
+    assert "stay on the clone" in two.ok("context", "compile", "--item", "A")["text"]
+
+
+def test_a_checkpoint_that_stays_on_its_clone_says_so(team):
+    one = team.first.start()
+    one.write("shop/a.py", f"token = '{TOKEN}'\n")
+    assert "cannot see this work" in one.hpp("lane", "checkpoint", "--no-checks").out
+
+
 def test_uncommitted_work_is_reviewed_elsewhere_and_closed_once_it_is_a_commit(team):
     one, two = team.first.start(), team.clone("two")
     assert (two.status()["stale"], two.refused("review", "A")) == (None, ["not-shared"])
