@@ -104,7 +104,7 @@ def test_write_this_version(tmp_path):
     for name in ("events.jsonl", "head.json"):
         shutil.copy(shop.store / name, folder / "store")
     shop.ok("attest", "create", "cart", "--output", folder / "attestation.json")
-    shop.git("bundle", "create", folder / "repository.bundle", "main", "--glob=refs/hpp/verified")
+    shop.git("bundle", "create", folder / "repository.bundle", "main", "--glob=refs/hpp")
     found = {"items": settled(shop), "commit": shop.status("cart")["commit"]}
     (folder / "expected.json").write_text(json.dumps(found, indent=1) + "\n")
     assert shop.ok("event", "verify")["status"] == "intact"
