@@ -1,5 +1,6 @@
 """The one error that hpp raises on purpose. Anything else is a bug."""
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Refusal(Exception):
         return [each.code for each in self.unmet]
 
     def as_json(self) -> dict[str, object]:
-        return {"unmet": [each._asdict() for each in self.unmet], "next": self.unmet[0].fix}
+        return {"unmet": listing(self.unmet), "next": self.unmet[0].fix}
 
 
 def refuse(code: str, message: str, fix: str) -> Refusal:
@@ -38,3 +39,15 @@ def require(unmet: Iterable[Unmet]) -> None:
     """Raise one refusal that carries every unmet requirement, if there is any."""
     if found := tuple(dict.fromkeys(unmet)):
         raise Refusal(*found)
+
+
+def listing(unmet: Iterable[Unmet]) -> list[dict[str, str]]:
+    return [each._asdict() for each in unmet]
+
+
+def internal(error: Exception) -> Refusal:
+    """A bug, as a front end reports it. With HPP_DEBUG set it is raised as it is."""
+    if os.environ.get("HPP_DEBUG"):
+        raise error
+    message = f"internal error: {error!r}. Set HPP_DEBUG=1 to see where"
+    return refuse("internal-error", message, "hpp doctor")

@@ -21,6 +21,12 @@ def markdown(text: str) -> str:
     return line(text).translate(_MARKDOWN)
 
 
+def markdown_table(*rows: "list[str] | tuple[str, ...]") -> str:
+    """The first row is the header."""
+    header, *body = ([markdown(cell) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *body))
+
+
 def mermaid(text: str) -> str:
     """Text for use inside a quoted Mermaid label."""
     return "".join(c if c.isalnum() or c in " .,-/" else f"#{ord(c)};" for c in line(text))

@@ -24,7 +24,6 @@ from hpp.repo.locate import Worktree
 from hpp.store.writer import timestamp
 
 _MOST_VERSIONS_TRIED = 50
-_REMOTES = "refs/remotes/"
 
 
 class Proposal(TypedDict):
@@ -81,7 +80,7 @@ class Amendment:
 def _published(here: Worktree, config: Config) -> list[str]:
     """The target branch as the remotes have it, if any does."""
     tips = refs.targets(here, config.target)
-    return [c for ref, c in tips.items() if ref.startswith(_REMOTES)] or [*tips.values()]
+    return refs.published(tips) or [*tips.values()]
 
 
 def sealed_adoption(
@@ -105,8 +104,8 @@ def sealed_adoption(
 
 
 def _is_published(here: Worktree, config: Config) -> bool:
-    tips = refs.targets(here, config.target).items()
-    return any(rules.readable_in(here, c) == config for ref, c in tips if ref.startswith(_REMOTES))
+    tips = refs.published(refs.targets(here, config.target))
+    return any(rules.readable_in(here, tip) == config for tip in tips)
 
 
 def _signers_of(project: Project, old: Config, new: Config) -> Iterator[str]:
@@ -202,5 +201,5 @@ def _newest(project: Project, item: str, config: Config) -> tuple[Approved, list
 def _proposal(
     here: Worktree, change: Change, name: str, title: str, signers: list[str], warnings: list[str]
 ) -> Proposal:
-    diff = objects.patch(here, change.base, change.tree).decode(errors="backslashreplace")
+    diff = objects.diff(here, change.base, change.tree)
     return {"id": name, "title": title, "signed_by": signers, "warnings": warnings, "diff": diff}

@@ -55,6 +55,10 @@ class Assessor:
             self._worktrees[name] = None if is_unfinished(self.project.here, name) else found
         return self._worktrees[name]
 
+    def own_worktree(self, item: Item) -> Worktree | None:
+        """A pinned item's bytes are a commit, whatever its worktree holds by now."""
+        return None if item.pinned else self.worktree(item.worktree)
+
     def survey(self, worktree: Worktree) -> Survey:
         if worktree.name not in self._surveys:
             self.worktree(worktree.name)
@@ -169,7 +173,7 @@ class Assessor:
     def _see(self, ledger: Ledger, item: Item, config: Config) -> _Seen | None:
         judged = [v.review.change for v in item.verdicts] + [a.change for a in item.approvals]
         judged = list(dict.fromkeys(judged + [viewing.change for viewing in item.viewings]))
-        worktree = None if item.pinned else self.worktree(item.worktree)
+        worktree = self.own_worktree(item)
         saved = item.checkpoint
         shared = saved if saved and saved.shared and clone_of(item.worktree) else None
         if not worktree and not item.pinned and not shared:

@@ -84,7 +84,7 @@ def review_with_agent(
         )
     assert facts.bytes
     _note(project, events.ReviewOpened(facts.bytes.change, found.spec.digest), found.id, identity)
-    with workspaces.files_of(assessor, facts, None) as worktree:
+    with workspaces.files_of(assessor, facts) as worktree:
         turns = _ask(project, facts, checker, prompts, worktree, reuse or manual, cancel)
     trouble = _trouble(project, facts, turns[-1])
     if trouble:

@@ -115,7 +115,7 @@ def _with_files(assessor: Assessor, name: str | None) -> tuple[Item, Worktree]:
         if clone_of(item.worktree):
             assessor.project.worker_on(ledger, item)
     require(under_way(item))
-    worktree = None if item.pinned else assessor.worktree(item.worktree)
+    worktree = assessor.own_worktree(item)
     if not worktree:
         raise refuse("bytes-gone", f"{item.id} has no worktree of its own", restart_command(item))
     assessor.snapshot(worktree)

@@ -10,9 +10,9 @@ from hpp.app.browsing import Detail, show_work
 from hpp.app.dossier import dossier
 from hpp.app.evidence import Shown, show_evidence
 from hpp.app.journal import list_events
-from hpp.app.progress import ItemStatus, describe, listing
+from hpp.app.progress import ItemStatus, describe
 from hpp.app.project import Project
-from hpp.errors import Refusal
+from hpp.errors import Refusal, listing
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Item
 from hpp.protocol.turns import Turn
@@ -98,8 +98,7 @@ def _change(project: Project, item: Item) -> Change:
             result["diff"], result["warnings"] = shown["diff"] or "", shown["warnings"]
             result["since_last_verdict"] = shown["since_last_verdict"]
         elif item.pinned:
-            patch = objects.patch(project.here, item.pinned.base, item.pinned.tree)
-            result["diff"] = patch.decode(errors="backslashreplace")
+            result["diff"] = objects.diff(project.here, item.pinned.base, item.pinned.tree)
     except Refusal as refusal:
         # A file may change while it is read, and a team's log names trees that this clone lacks.
         result["unmet"] = listing(refusal.unmet)

@@ -152,7 +152,7 @@ def said(project: Project, turn: Turn) -> Said:
         "turn": turn.id,
         "agent": turn.actor.agent,
         "model": turn.model_served or turn.actor.model,
-        "origin": "scripted" if turn.actor.scripted else turn.origin,
+        "origin": turn.shown_origin,
         "outcome": turn.outcome,
         "detail": project.log.blobs.shown(turn.detail_blob).decode() or turn.detail,
         "prompt": project.log.blobs.shown(turn.prompt_blob).decode(),

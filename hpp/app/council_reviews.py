@@ -54,7 +54,7 @@ def review_with_council(
         name = facts.item.id
         known = {run.inputs_blob: run for run in ledger.scan(FlowRun) if reuse and run.item == name}
     makers, parts = [maker.family for maker in gates.makers_of(facts)], []
-    with workspaces.files_of(assessor, facts, None) as worktree:
+    with workspaces.files_of(assessor, facts) as worktree:
         for inputs in ({"material": prompt} for prompt in prompts):
             sitting = Sitting(loaded, inputs, seats, worktree, {}, item=name, other_than=makers)
             earlier = known.get(canonical.digest(inputs))

@@ -1,17 +1,17 @@
 """Running the declared checks on an item's bytes, and looking at what they showed."""
 
 import threading
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any, TypedDict
 
 from attrs import asdict, evolve
 
 from hpp.app import measures, rules, workspaces
 from hpp.app.assessor import Assessor, changed_paths
-from hpp.app.progress import ItemStatus, item_status, listing
+from hpp.app.progress import ItemStatus, item_status
 from hpp.app.project import Project
 from hpp.app.workspaces import Live
-from hpp.errors import Refusal, Unmet, refuse, require
+from hpp.errors import Refusal, Unmet, listing, refuse, require
 from hpp.evidence.check import hash_file, run_check
 from hpp.protocol import canonical, events, gates
 from hpp.protocol.actors import Actor
@@ -68,12 +68,11 @@ def run_evidence(
     facts, actor = measures.subject(assessor, item, lane)
     assert facts.bytes
     found, now, config = facts.item, facts.bytes, facts.config
-    own = None if found.pinned else assessor.worktree(found.worktree)
+    own = assessor.own_worktree(found)
     with workspaces.effort(project, found.id):
         objects.keep(own or project.here, now.change.base, now.change.tree)
         unshared = _begin(assessor, facts, actor)
-        place = workspaces.holding(project, config, found, now.commit, live, cancel)
-        with nullcontext(own) if own else place as worktree:
+        with workspaces.files_of(assessor, facts, live, cancel) as worktree:
             # Another clone has no say in the ignore rules under which the maker's tree was taken.
             theirs = facts.evidence if clone_of(found.worktree) else None
             ignore_rules = now.ignore_rules or (theirs.run.ignore_rules if theirs else "")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypedDict
 
@@ -107,7 +107,7 @@ def _run_report(run: flow_views.Run) -> Iterator[str]:
     for turn in (each for each in turns if each["answer"] and each["seat"]):
         yield f"### {_inert(turn['key'])}"
         yield from _listed(filter(None, [turn["provenance"]]))
-        yield fenced(turn["answer"])
+        yield _fenced(turn["answer"])
 
 
 def _item_files(project: Project, name: str) -> dict[str, object]:
@@ -127,7 +127,7 @@ def _item_files(project: Project, name: str) -> dict[str, object]:
         verdicts = [each["checker"] | each for each in shown["verdicts"]]
         report += [
             f"Tree {shown['tree']} on the base {shown['base']}. Change digest {shown['change']}.",
-            *("## Change", fenced(shown["summary"])),
+            *("## Change", _fenced(shown["summary"])),
             *("## Makers", _table(("lane", "model", "family"), shown["makers"])),
             *("## Checks", _table(("name", "outcome", "tests"), shown["checks"])),
             *("## Verdicts", _table(("verdict", "lane", "model", "origin", "note"), verdicts)),
@@ -137,7 +137,7 @@ def _item_files(project: Project, name: str) -> dict[str, object]:
     return files | {"report.md": "\n\n".join(report) + "\n"}
 
 
-def fenced(content: str) -> str:
+def _fenced(content: str) -> str:
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", content)), default=0))
     return f"{fence}text\n{text.block(content.rstrip())}\n{fence}"
 
@@ -151,6 +151,5 @@ def _listed(lines: Iterable[str]) -> list[str]:
     return list(filter(None, ["\n".join(f"- {_inert(line)}" for line in lines)]))
 
 
-def _table(keys: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
-    cells = [keys, ["---"] * len(keys), *([_inert(row[k] or "") for k in keys] for row in rows)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+def _table(keys: tuple[str, ...], rows: Iterable[Mapping[str, Any]]) -> str:
+    return text.markdown_table(keys, *([scrub(str(row[k] or "")) for k in keys] for row in rows))

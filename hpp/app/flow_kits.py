@@ -169,12 +169,10 @@ def _answer(folder: str, key: str) -> str:
 
 
 def _write(folder: str, contents: Mapping[str, str]) -> None:
-    try:
+    with documents.writing(folder):
         for name, content in contents.items():
             encoded = content.encode(errors="backslashreplace")
             files.replace(os.path.join(folder, name), encoded, durable=False)
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write in {folder}: {error.strerror}", "ls -l") from error
 
 
 def _kit(folder: str) -> Kit:

@@ -1,13 +1,13 @@
 """A run as the log has it: finding it, replaying it, and being its only writer."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, NamedTuple
 
 from hpp import text
-from hpp.app import rules
+from hpp.app import liveness, rules
 from hpp.app.project import Project
 from hpp.app.turns import answer_of
 from hpp.errors import refuse
@@ -108,13 +108,5 @@ def is_running(project: Project, run: str) -> bool:
     return locks.is_held(project.lock_path(f"flow-{run}"))
 
 
-@contextmanager
-def sole_writer(project: Project, run: str) -> Iterator[None]:
-    with ExitStack() as stack:
-        try:
-            with project.log.writable():
-                stack.enter_context(locks.exclusive(project.lock_path(f"flow-{run}"), patience=0.3))
-        except BlockingIOError:
-            message = f"another hpp process is working on {run}"
-            raise refuse("already-running", message, f"hpp flow status {run}") from None
-        yield
+def sole_writer(project: Project, run: str) -> AbstractContextManager[None]:
+    return liveness.alone(project, project.lock_path(f"flow-{run}"), run, f"hpp flow status {run}")

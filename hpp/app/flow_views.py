@@ -10,7 +10,7 @@ from hpp import text
 from hpp.app import flow_runs
 from hpp.app.flow_runs import Replay
 from hpp.app.project import Project
-from hpp.errors import Unmet, refuse, require
+from hpp.errors import Unmet, listing, refuse, require
 from hpp.protocol import council, flow_gates
 from hpp.protocol.expressions import within
 from hpp.protocol.flows import FlowArchived, FlowRested, FlowRun
@@ -93,10 +93,9 @@ def view(project: Project, replay: Replay, *, answers: bool = False) -> Run:
         ],
         "state": schedule.state(),
         "gates": {
-            name: {"holds": not lacks, "unmet": [each._asdict() for each in lacks]}
-            for name, lacks in gates.items()
+            name: {"holds": not lacks, "unmet": listing(lacks)} for name, lacks in gates.items()
         },
-        "unmet": [each._asdict() for each in unmet],
+        "unmet": listing(unmet),
         "council": result,
         "next": _next(schedule, status, lacking, doubts, result),
     }
@@ -268,7 +267,7 @@ def _turn(reply: Reply, with_answer: bool) -> dict[str, Any]:
         "agent": who.agent if who else "",
         "model": (turn and turn.model_served) or (who.model if who else ""),
         "family": who.family if who else "",
-        "origin": "" if not turn else "scripted" if turn.actor.scripted else turn.origin,
+        "origin": turn.shown_origin if turn else "",
         "provenance": turn.provenance if turn else "",
         "verdict": verdict,
         "seconds": turn.seconds if turn else 0,

@@ -88,8 +88,7 @@ def landed(assessor: Assessor, ledger: Ledger, standing: Standing) -> Work | Non
     if not (now and now.folder and now.commit and item.approvals) or standing.state != "active":
         return None
     change, tips = item.approvals[-1].change, assessor.targets(config_in(ledger).target)
-    published = (tip for ref, tip in tips.items() if ref.startswith("refs/remotes/"))
-    if not any(history.is_ancestor(here, now.commit, tip) for tip in published):
+    if not any(history.is_ancestor(here, now.commit, tip) for tip in refs.published(tips)):
         return None
     span = f"{change.base}..{now.commit}" if change.base else now.commit
     line = set(git_text(here, "rev-list", "--first-parent", span, "--").split())

@@ -1,9 +1,12 @@
 """Heartbeats, and the leases that they keep. A heartbeat is a file's time, never an event."""
 
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 
 from hpp.app.project import Project
+from hpp.errors import refuse
 from hpp.protocol import leases, scope
 from hpp.protocol.config import Lanes
 from hpp.protocol.ledger import Ledger, config_in
@@ -37,6 +40,19 @@ def holds(project: Project, ledger: Ledger, item: Item, now: float | None = None
     if lane and leases.holds_lease(of_lane(project, ledger, lane, now, clone_of(item.worktree))):
         return True
     return now is None and at_work(project, item)
+
+
+@contextmanager
+def alone(project: Project, lock: str, what: str, status: str) -> Iterator[None]:
+    """Refuses where another process holds the lock, after the moment that a mere look takes."""
+    with ExitStack() as stack:
+        try:
+            with project.log.writable():
+                stack.enter_context(locks.exclusive(lock, patience=0.3))
+        except BlockingIOError:
+            message = f"another hpp process is working on {what}"
+            raise refuse("already-running", message, status) from None
+        yield
 
 
 def drive_lock(project: Project, item: str) -> str:

@@ -11,12 +11,11 @@ from string import Template
 from typing import Any, TypedDict
 
 from hpp import data
-from hpp.app.progress import listing
-from hpp.errors import Refusal, Unmet, refuse, require
+from hpp.errors import Refusal, Unmet, listing, refuse, require
 from hpp.formats import documents, module_file
 from hpp.install import json_text, lint, modules
 from hpp.install.draft import Draft
-from hpp.install.hosts import LAYOUTS
+from hpp.install.hosts import FOLDERS, LAYOUTS
 from hpp.install.modules import SUMS, Module
 from hpp.install.record import VENDORED, Record
 from hpp.protocol.canonical import sha256
@@ -161,15 +160,14 @@ def lint_files(paths: Sequence[str] = (), host: str | None = None) -> Linted:
     """Skills, hook settings, modules, or folders of them. Given none, a project's own."""
     if not paths:
         top = locate(".").top
-        folders = [".agents", *(layout["folder"] for layout in LAYOUTS.values())]
-        paths = [os.path.relpath(p) for each in folders if os.path.isdir(p := f"{top}/{each}")]
+        paths = [os.path.relpath(p) for each in FOLDERS if os.path.isdir(p := f"{top}/{each}")]
     found = [file for path in paths for file in _lintable(path)]
     if not found:
         raise refuse(
             "nothing-to-lint", "no skill, hook or module is there", "hpp module lint --help"
         )
     faults = (fault for file in found for fault in _faults(file, host))
-    return {"files": found, "unmet": listing(list(faults))}
+    return {"files": found, "unmet": listing(faults)}
 
 
 def _lintable(path: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import TypedDict
 
 from attrs import Factory, define, evolve
@@ -97,11 +97,10 @@ def mutate(
     facts, actor = measures.subject(assessor, item, lane)
     assert facts.bytes
     found, now = facts.item, facts.bytes
-    own = None if found.pinned else assessor.worktree(found.worktree)
+    own = assessor.own_worktree(found)
     with workspaces.effort(project, found.id):
         objects.keep(own or project.here, now.change.base, now.change.tree)
-        place = workspaces.holding(project, facts.config, found, now.commit, live)
-        with nullcontext(own) if own else place as worktree:
+        with workspaces.files_of(assessor, facts, live, cancel) as worktree:
             report = of_item(facts, worktree, live, cancel)
         measure = measures.measure_of(project, facts, "mutation", report)
         measures.record(project, found.id, measure, actor)

@@ -13,11 +13,10 @@ from typing import Any, TypedDict
 from hpp import text
 from hpp.app import rules, spans
 from hpp.app.exchange import Signed, Statements
-from hpp.app.progress import listing
 from hpp.app.project import Project
 from hpp.app.spans import Span
 from hpp.app.workspaces import Live
-from hpp.errors import Refusal, Unmet, refuse
+from hpp.errors import Refusal, Unmet, listing, refuse
 from hpp.protocol import gates, succession
 from hpp.protocol.config import FILE
 from hpp.protocol.covering import Cover, Grant, Ground, Search, Step

@@ -1,11 +1,10 @@
 """One request to a server that stays up, where nothing that goes wrong may end the process."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from hpp.app.project import Project
-from hpp.errors import Refusal, refuse
+from hpp.errors import Refusal, internal
 
 T = TypeVar("T")
 
@@ -25,7 +24,4 @@ def answer(
     except Refusal:
         raise
     except Exception as error:
-        if os.environ.get("HPP_DEBUG"):
-            raise
-        message = f"internal error: {error!r}. Set HPP_DEBUG=1 to see where"
-        raise refuse("internal-error", message, "hpp doctor") from error
+        raise internal(error) from error

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, TypedDict
 
-from hpp.app.progress import listing
-from hpp.errors import Refusal
+from hpp.errors import Refusal, listing
 from hpp.formats import results_file
 
 

@@ -15,7 +15,7 @@ from hpp.app.project import Project
 from hpp.errors import Refusal, refuse
 from hpp.formats import documents, front_matter
 from hpp.formats.front_matter import Page
-from hpp.install.hosts import LAYOUTS
+from hpp.install.hosts import FOLDERS
 from hpp.secrets import scrub
 
 _WEIGHTS = {"name": 5, "description": 3, "body": 1}
@@ -89,7 +89,7 @@ def _skills(project: Project) -> dict[str, _Skill]:
 
 def _own(top: str) -> Iterator[_Skill]:
     """One that is broken, or that a link takes out of the project, is passed over."""
-    for host_folder in [".agents", *(layout["folder"] for layout in LAYOUTS.values())][::-1]:
+    for host_folder in reversed(FOLDERS):
         for path in sorted(glob.glob(f"{glob.escape(top)}/{host_folder}/skills/*/SKILL.md")):
             if os.path.realpath(path).startswith(f"{top}/") and os.path.isfile(path):
                 with suppress(Refusal):

@@ -252,7 +252,7 @@ def _place(
 
 def _place_again(assessor: Assessor, ledger: Ledger, item: Item, request: _Request) -> _Place:
     project = assessor.project
-    here, old = project.here, None if item.pinned else assessor.worktree(item.worktree)
+    here, old = project.here, assessor.own_worktree(item)
     if clone_of(item.worktree):
         # Its work arrives as a checkpoint, which would overwrite the files that are here.
         request = evolve(request, apart=request.apart or not item.pinned)

@@ -16,6 +16,7 @@ from hpp.app.project import Project
 from hpp.errors import Refusal, refuse, require
 from hpp.evidence import process
 from hpp.evidence.output import Output
+from hpp.formats.documents import edit_command
 from hpp.install import codex_trust, json_text, lint, program
 from hpp.install import hosts as wiring
 from hpp.install.codex_trust import setting
@@ -193,7 +194,7 @@ class _Host:
         self._audit = config.sections.get("hooks", {}).get("mode") == "audit"
         self._choices = draft.record.hosts.get(host)
         # An install skips what a user has edited, and so would not mend it.
-        self._edit = f"${{EDITOR:-vi}} {shlex.quote(f'{draft.top}/{self._path}')}"
+        self._edit = edit_command(f"{draft.top}/{self._path}")
 
     def diagnoses(self) -> Iterator[Diagnosis]:
         host = self._host
@@ -238,7 +239,7 @@ class _Host:
         for path, (keys, off) in _OFF_SWITCHES.items():
             is_own = path.startswith(LAYOUTS[host]["folder"])
             if is_own and setting(_settings(self._draft, path), *keys) is off:
-                fix = f"${{EDITOR:-vi}} {shlex.quote(f'{self._draft.top}/{path}')}"
+                fix = edit_command(f"{self._draft.top}/{path}")
                 raise refuse("hook-not-wired", f"{'.'.join(keys)} in {path} turns hooks off", fix)
         ours = {
             event: [group for group in groups if set(commands_in(group)) & set(commands)]

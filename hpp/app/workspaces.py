@@ -4,11 +4,12 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from threading import Event
 
 from hpp import secrets
+from hpp.app import liveness
 from hpp.app.assessor import Assessor
 from hpp.app.project import Project
 from hpp.errors import Refusal, refuse
@@ -28,17 +29,9 @@ from hpp.store.writer import Writer
 Live = Callable[[bytes], None] | None
 
 
-@contextmanager
-def effort(project: Project, item: str) -> Iterator[None]:
+def effort(project: Project, item: str) -> AbstractContextManager[None]:
     """One process at a time works on an item. Whether it still lives is whether it holds this."""
-    with ExitStack() as stack:
-        try:
-            with project.log.writable():
-                stack.enter_context(locks.exclusive(project.effort_lock(item), patience=0.3))
-        except BlockingIOError:
-            message = f"another hpp process is working on {item}"
-            raise refuse("already-running", message, f"hpp status {item}") from None
-        yield
+    return liveness.alone(project, project.effort_lock(item), item, f"hpp status {item}")
 
 
 def branch_for(worktree: str) -> str:
@@ -100,7 +93,7 @@ def save(
 def _may_leak(worktree: Worktree, head: str, tree: str) -> bool:
     """Whether the uncommitted part looks secret. What a user committed is meant to be pushed."""
     objects.keep(worktree, head, tree)
-    patch = objects.patch(worktree, head, tree).decode(errors="replace")
+    patch = objects.diff(worktree, head, tree)
     added = "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+"))
     named = re.search(r"(?m)^\+\+ \"?b(/.*)?/\.env(?!\.example|\.sample)\b", added)
     return bool(named or secrets.find(added))
@@ -176,15 +169,14 @@ def holding(
             remove(project, worktree.top)
 
 
-def files_of(assessor: Assessor, facts: Facts, live: Live) -> AbstractContextManager[Worktree]:
+def files_of(
+    assessor: Assessor, facts: Facts, live: Live = None, cancel: Event | None = None
+) -> AbstractContextManager[Worktree]:
     """A worktree that has an item's bytes, pinned or not."""
-    item = facts.item
-    own = None if item.pinned else assessor.worktree(item.worktree)
-    return (
-        nullcontext(own)
-        if own
-        else holding(assessor.project, facts.config, item, item.commit, live)
-    )
+    assert facts.bytes
+    if own := assessor.own_worktree(facts.item):
+        return nullcontext(own)
+    return holding(assessor.project, facts.config, facts.item, facts.bytes.commit, live, cancel)
 
 
 def remove(project: Project, path: str) -> None:

@@ -42,8 +42,7 @@ def define_attest(parser: Parser) -> None:
     summary = "Add your signature to an approval, or to a change of hpp.toml"
     sign = parser.command("sign", summary, _sign, "hpp attest sign cart")
     sign.add_argument("item", metavar="ID", help="an approved item, or hpp.toml")
-    sign.add_argument("--key", metavar="FILE", help="your private key, if hpp cannot find it")
-    sign.flag("--yes", "do not ask before signing")
+    sign.signing()
 
     key = parser.command("key", "Print an approver's public key as PEM", _key, "hpp attest key")
     key.add_argument("approver", nargs="?", metavar="NAME")

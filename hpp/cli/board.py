@@ -87,7 +87,5 @@ def _text(board: Board) -> str:
 
 
 def _markdown(board: Board) -> str:
-    rows = [[name.capitalize() for name in _HEADER], ["---"] * len(_HEADER)]
-    rows += [[text.markdown(cell) for cell in row] for row in _rows(board)]
-    remarks = [f"\n{text.markdown(remark)}" for remark in _remarks(board)]
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), *remarks])
+    shown = text.markdown_table([name.capitalize() for name in _HEADER], *_rows(board))
+    return "\n\n".join([shown, *map(text.markdown, _remarks(board))])

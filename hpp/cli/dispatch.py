@@ -8,7 +8,7 @@ from hpp import __version__, text
 from hpp.cli.commands import COMMANDS
 from hpp.cli.parsing import Parser
 from hpp.cli.replies import Reply, say_refusal
-from hpp.errors import Refusal, refuse
+from hpp.errors import Refusal, internal, refuse
 from hpp.protocol.manifest import EXIT_CODES
 
 _INTERRUPTED = 130
@@ -29,10 +29,7 @@ def dispatch(argv: list[str]) -> int:
         print("hpp: interrupted. `hpp resume` says how to go on", file=sys.stderr)
         return _INTERRUPTED
     except Exception as error:
-        if os.environ.get("HPP_DEBUG"):
-            raise
-        message = f"internal error: {error!r}. Set HPP_DEBUG=1 to see where"
-        say_refusal(refuse("internal-error", message, "hpp doctor"), as_json)
+        say_refusal(internal(error), as_json)
         return EXIT_CODES["internal"]
 
 

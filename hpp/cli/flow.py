@@ -10,6 +10,7 @@ from hpp.app.project import Project
 from hpp.cli import flow_by_hand
 from hpp.cli.flow_replies import answered, one_run, rested
 from hpp.cli.parsing import Arguments, Parser, pair, positive
+from hpp.cli.quantities import count
 from hpp.cli.replies import FAILED, Reply, lines, table, with_next
 from hpp.errors import Refusal
 from hpp.formats import documents
@@ -50,7 +51,7 @@ def _define_records(parser: Parser) -> None:
         "archive", "Take runs out of the listing", _archive, "hpp flow archive --keep 10"
     )
     archive.add_argument("runs", nargs="*", metavar="RUN")
-    archive.add_argument("--keep", type=_count, metavar="N", help="all but the newest N")
+    archive.add_argument("--keep", type=count, metavar="N", help="all but the newest N")
     example = "hpp flow export triparty-1 --output ../review.zip"
     export = parser.command("export", "Write out a run or an item, with hashes", _export, example)
     export.add_argument("name", nargs="?", metavar="RUN|ITEM")
@@ -60,10 +61,6 @@ def _define_records(parser: Parser) -> None:
     )
     verify.add_argument("path", metavar="PATH")
     verify.add_argument("--sha256", default="", metavar="DIGEST", help="the one that export gave")
-
-
-def _count(word: str) -> int:
-    return 0 if word == "0" else positive(word)
 
 
 def _many(parser: Parser, flag: str, metavar: str, help: str, **more: Any) -> None:

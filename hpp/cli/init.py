@@ -32,8 +32,7 @@ def define_config(parser: Parser) -> None:
     adopt = parser.command(
         "adopt", "Put this worktree's hpp.toml in force", _adopt, "hpp config adopt"
     )
-    adopt.add_argument("--key", metavar="FILE", help="your private key, if hpp cannot find it")
-    adopt.flag("--yes", "do not ask before signing")
+    adopt.signing()
 
 
 class _Dialogue:

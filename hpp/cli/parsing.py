@@ -56,6 +56,10 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--model", help="your model's id (or set HPP_MODEL)")
         return self
 
+    def signing(self) -> "Parser":
+        self.add_argument("--key", metavar="FILE", help="your private key, if hpp cannot find it")
+        return self.flag("--yes", "do not ask before signing")
+
     def flag(self, name: str, help: str) -> "Parser":
         self.add_argument(name, action="store_true", help=help)
         return self

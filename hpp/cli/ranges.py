@@ -10,7 +10,7 @@ from hpp import text
 from hpp.cli import terminal, views
 from hpp.cli.parsing import Arguments
 from hpp.cli.replies import Reply, lines
-from hpp.errors import Refusal, refuse
+from hpp.errors import Refusal
 from hpp.protocol.manifest import EXIT_CODES
 
 if TYPE_CHECKING:
@@ -77,10 +77,8 @@ def _markdown(found: RangeResult) -> Iterator[str]:
         for each in found["items"][:_MOST_ROWS]
     ]
     if rows:
-        cells = (
-            "| " + " | ".join(text.markdown(cell[:200]) for cell in row) + " |" for row in rows
-        )
-        yield "\n".join(["| Item | Title | Signed by | Paths |", "|---|---|---|---|", *cells])
+        cells = ([cell[:200] for cell in row] for row in rows)
+        yield text.markdown_table(("Item", "Title", "Signed by", "Paths"), *cells)
     if len(found["items"]) > _MOST_ROWS:
         yield f"And {len(found['items']) - _MOST_ROWS} more."
     for heading, entries in (
@@ -96,10 +94,7 @@ def _markdown(found: RangeResult) -> Iterator[str]:
 
 
 def _append(path: str | None, markdown: str) -> None:
-    if not path:
-        return
-    try:
-        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(markdown)
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls -l") from error
+    if path:
+        from hpp.formats import documents
+
+        documents.write_text(path, markdown, "a")

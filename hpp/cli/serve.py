@@ -13,8 +13,9 @@ from hpp.app.project import Project
 from hpp.app.results import saved_results
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import Reply, lines
-from hpp.errors import Unmet, refuse, require
+from hpp.errors import Unmet, require
 from hpp.extras import require_extra
+from hpp.formats import documents
 
 _MOST_PAGES = 200
 
@@ -87,11 +88,7 @@ def _report(given: Arguments) -> Reply:
 
     with Project() as project:
         made = report(project, results=_results(given), items=given.item, most=given.most)
-    try:
-        Path(given.html).parent.mkdir(parents=True, exist_ok=True)
-        Path(given.html).write_text(made.html, "utf-8")
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write {given.html}: {error.strerror}", "ls -l") from error
+    documents.write_text(given.html, made.html)
     rest = f"; {made.left_out} more are only in the work graph" if made.left_out else ""
     return Reply(
         {"file": given.html, "items": made.items, "left_out": made.left_out},

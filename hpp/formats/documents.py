@@ -1,9 +1,11 @@
-"""From a user's file to plain values, within the stated limits."""
+"""Users' files: reading them into plain values within the stated limits, and writing them."""
 
 import json
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hpp.errors import Refusal, refuse
@@ -15,9 +17,29 @@ _MOST_VALUES = MOST_BYTES // 4
 
 
 def bad_file(source: str, why: str) -> Refusal:
+    return refuse("bad-file", f"{source}: {why}", edit_command(source))
+
+
+def edit_command(path: str) -> str:
     from shlex import quote
 
-    return refuse("bad-file", f"{source}: {why}", f"${{EDITOR:-vi}} {quote(source)}")
+    return f"${{EDITOR:-vi}} {quote(path)}"
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls -l") from error
+
+
+def write_text(path: str, content: str, mode: str = "w") -> None:
+    """In place, since the user may have named a pipe or a device."""
+    with writing(path):
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, mode, encoding="utf-8", errors="backslashreplace") as file:
+            file.write(content)
 
 
 def read_text(path: str) -> str:

@@ -46,10 +46,9 @@ def write(files: Mapping[str, bytes], path: str, about: Mapping[str, Any]) -> st
     manifest = json.dumps({"schema": SCHEMA, "about": about, "files": hashes}, indent=2).encode()
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
     try:
-        os.makedirs(draft)
-        os.replace(_pack({MANIFEST: manifest, **files}, path.lower(), f"{draft}/made"), path)
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls -l") from error
+        with documents.writing(path):
+            os.makedirs(draft)
+            os.replace(_pack({MANIFEST: manifest, **files}, path.lower(), f"{draft}/made"), path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return sha256(manifest)

@@ -61,9 +61,6 @@ class Draft:
         except OSError as error:
             raise documents.bad_file(full, str(error.strerror)) from error
 
-    def owns(self, slot: Slot) -> bool:
-        return any(each.slot == self._at(slot) for each in self.record.filled)
-
     def _at(self, slot: Slot) -> Slot:
         return slot._replace(path=self.real(slot.path))
 

@@ -18,6 +18,8 @@ from hpp.install.slots import Piece, Slot, as_json
 from hpp.protocol.manifest import HOSTS
 
 LAYOUTS: dict[str, dict[str, Any]] = json.loads(data.read("installers/hosts.json"))
+# Where a project keeps skills: the folder that hosts share, then each host's own.
+FOLDERS = (".agents", *(layout["folder"] for layout in LAYOUTS.values()))
 
 # A hook that times out lets the tool run. Codex allows no more than 3 at the end of a session.
 _SECONDS = {"before-tool": 30, "after-tool": 30, "session-end": 3}

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from hpp import secrets, text
 from hpp.errors import Refusal, Unmet
 from hpp.formats import front_matter
+from hpp.formats.documents import edit_command
 from hpp.formats.module_file import FILE, NAME, NAME_RULE
 from hpp.install import modules
 from hpp.install.modules import Module
@@ -35,7 +36,7 @@ _GEMINI_SWITCHES = ("enabled", "disabled", "notifications")
 def unmet(source: str, found: Iterator[Fault]) -> Iterator[Unmet]:
     try:
         for code, why in found:
-            yield Unmet(code, f"{source}: {why}", f"${{EDITOR:-vi}} {quote(source)}")
+            yield Unmet(code, f"{source}: {why}", edit_command(source))
     except Refusal as refusal:
         yield from refusal.unmet
 

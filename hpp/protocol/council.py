@@ -57,7 +57,7 @@ def _author(reply: Reply) -> dict[str, Any]:
         "agent": turn.actor.agent,
         "model": turn.model_served or turn.actor.model,
         "family": turn.actor.family,
-        "origin": "scripted" if turn.actor.scripted else turn.origin,
+        "origin": turn.shown_origin,
         "round": reply.slot.round,
         "saw": list(turn.saw),
         "answer_sha256": turn.answer_sha256,

@@ -73,6 +73,10 @@ class Turn(Record):
     def place(self) -> int:
         return self.seq
 
+    @property
+    def shown_origin(self) -> str:
+        return "scripted" if self.actor.scripted else self.origin
+
 
 @frozen
 class SessionTokens(Record):

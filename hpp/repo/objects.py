@@ -116,6 +116,11 @@ def patch(worktree: Worktree, old: str, new: str, *, stat: bool = False) -> byte
         return vault.start("diff-tree", "-r", "--find-renames", *form, old, new, "--").output()
 
 
+def diff(worktree: Worktree, old: str, new: str, *, stat: bool = False) -> str:
+    """The same, for a reader."""
+    return patch(worktree, old, new, stat=stat).decode(errors="backslashreplace")
+
+
 def merge(worktree: Worktree, base: str, ours: str, theirs: str) -> Merged:
     """Git's default three-way merge: no driver, attribute or setting has a say."""
     base, ours, theirs = (_resolve(worktree, each) for each in (base, ours, theirs))

@@ -22,6 +22,11 @@ def targets(worktree: Worktree, target: str) -> dict[str, str]:
     return {name: commit for name, commit in pairs if name.endswith(f"/{target}")}
 
 
+def published(tips: dict[str, str]) -> list[str]:
+    """The commits of those `targets` that are copies from remotes."""
+    return [commit for ref, commit in tips.items() if ref.startswith("refs/remotes/")]
+
+
 def resolve(worktree: Worktree, revision: str, kind: str = "commit") -> str:
     """Empty when there is no such object."""
     asked = ("--quiet", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
