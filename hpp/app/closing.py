@@ -47,7 +47,8 @@ def _close(assessor: Assessor, writer: Writer, facts: Facts) -> None:
     refs.protect(project.here, f"verified/{item.id}", now.commit)
     writer.add(events.Verified(now.commit, now.change, approval.seq), item.id, project.caller())
     tips = assessor.targets(facts.config.target).values()
-    if any(history.is_ancestor(project.here, now.commit, tip) for tip in tips):
+    above = (tip for tip in tips if history.is_ancestor(project.here, now.commit, tip))
+    if any(history.landing(project.here, now.change, now.commit, tip) for tip in above):
         writer.add(events.Merged(now.commit, now.change.tree), item.id, project.caller())
     _adopt_brought_rules(project, writer, facts, approval)
 

@@ -32,6 +32,10 @@ class Landed(ItemStatus):
     checks: list[dict[str, Any]]
 
 
+class Redone(Started):
+    conflicts: list[str]
+
+
 class Stack(TypedDict):
     landed: list[str]
     unmet: list[dict[str, str]]
@@ -95,19 +99,20 @@ def _merge(project: Project, name: str, live: Live) -> Run | None:
 
 def redo(
     project: Project, item: str, *, model: str | None = None, lane: str = "", live: Live = None
-) -> Started:
+) -> Redone:
     """Carry a verified item that cannot land on as a new item, in a worktree on today's target.
 
     `verified` is final, so the mended work passes every gate again under another id.
     """
-    name = _carry_on(project, item, model, lane)
+    name, conflicts = _carry_on(project, item, model, lane)
     with workspaces.effort(project, name):
         failure = workspaces.set_up(project, name, live)
-    return {**item_status(project, name), "taken_from": None, "setup_failed": failure}
+    status = item_status(project, name)
+    return {**status, "taken_from": None, "setup_failed": failure, "conflicts": conflicts}
 
 
 @decides
-def _carry_on(project: Project, item: str, model: str | None, lane: str) -> str:
+def _carry_on(project: Project, item: str, model: str | None, lane: str) -> tuple[str, list[str]]:
     assessor, here = Assessor(project, trusting=False), project.here
     with project.log.write() as writer:
         ledger = writer.ledger
@@ -117,7 +122,8 @@ def _carry_on(project: Project, item: str, model: str | None, lane: str) -> str:
             raise refuse("item-closed", f"{item} has landed already", f"hpp lane merge {item}")
         assert old.pinned and old.holder
         tip = _tip(here, config_in(ledger))
-        tree = objects.merge(here, old.pinned.base, tip, old.pinned.tree).tree
+        merged = objects.merge(here, old.pinned.base, tip, old.pinned.tree)
+        tree = merged.tree
         names = (f"{item[:55]}-{number}" for number in count(2))
         name = next(each for each in names if not ledger.get(Item, each))
         writer.add(events.WorkAdded(evolve(old.spec, id=name), item), name, project.anonymous())
@@ -129,7 +135,7 @@ def _carry_on(project: Project, item: str, model: str | None, lane: str) -> str:
         shared = bool(writer.member.remote)
         writer.add(events.Checkpointed(saved, tree, tip, "", shared, tip * shared), name, maker)
         writer.add(events.EffortBegun("setup"), name, Actor())
-    return name
+    return name, list(merged.conflicts)
 
 
 def _may_land(assessor: Assessor, ledger: Ledger, item: Item) -> Iterator[Unmet]:

@@ -10,8 +10,7 @@ from hpp.cli.replies import Reply, with_next
 def define_approve(parser: Parser) -> None:
     parser.runs(_approve, "hpp approve cart checkout")
     parser.add_argument("items", nargs="*", metavar="ID", help="by default, all that are checked")
-    parser.add_argument("--key", metavar="FILE", help="your private key, if hpp cannot find it")
-    parser.flag("--yes", "do not ask before signing")
+    parser.signing()
     parser.flag("--review", "be the checker too: read the diff, and pass it by signing")
     parser.add_argument("--overrule", metavar="REASON", help="sign in spite of a failed review")
 
@@ -46,4 +45,9 @@ def _approve(given: Arguments) -> Reply:
 def _verify(given: Arguments) -> Reply:
     with Project() as project:
         item = verify(project, given.item)
-    return with_next(item, f"{item['id']} is verified as commit {item['commit']}")
+    onwards = (
+        f"It is not on the target branch yet. `hpp lane merge {item['id']}` lands it from here;"
+        " a pull request needs `hpp attest push`."
+    )
+    verified = f"{item['id']} is verified as commit {item['commit']}"
+    return with_next(item, verified, None if item["merged"] else onwards)

@@ -119,9 +119,9 @@ def _merge(given: Arguments) -> Reply:
 def _redo(given: Arguments) -> Reply:
     with Project() as project:
         live = live_output(given.json)
-        return started(
-            landing.redo(project, given.item, model=given.model, lane=given.lane, live=live)
-        )
+        item = landing.redo(project, given.item, model=given.model, lane=given.lane, live=live)
+    conflicts = text.listed(item["conflicts"])
+    return started(item, conflicts and f"First resolve the conflicts there, in {conflicts}.")
 
 
 def _close(given: Arguments) -> Reply:

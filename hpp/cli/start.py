@@ -28,7 +28,7 @@ def _start(given: Arguments) -> Reply:
     return started(item)
 
 
-def started(item: Started) -> Reply:
+def started(item: Started, note: str = "") -> Reply:
     undeclared = "No model was named, so only a person can check this. To name it, start again"
     return with_next(
         item,
@@ -36,5 +36,6 @@ def started(item: Started) -> Reply:
         item["taken_from"] and f"taken over from {item['taken_from']}, with its work",
         None if item["model"] else f"{undeclared} with --model MODEL.",
         item["setup_failed"] and f"The worktree is not ready: {item['setup_failed']}",
+        note,
         code=FAILED if item["setup_failed"] else 0,
     )

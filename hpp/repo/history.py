@@ -66,12 +66,17 @@ def landing(worktree: Worktree, change: Change, commit: str, tip: str) -> str | 
     """The first commit on the way to `tip` that has the change, however it was merged."""
     if not tip:
         return None
-    if commit and is_ancestor(worktree, commit, tip):
+    if commit == tip:
         return commit
+    is_below = bool(commit) and is_ancestor(worktree, commit, tip)
     paths = [entry.path for entry in objects.changes(worktree, change.base, change.tree)]
     if not paths:
-        return tip
+        return commit if is_below else tip
     touching = commits(worktree, tip, change.base, paths=paths[:_MOST_PATHS_ASKED])
+    # Git leaves out a side of which the merge kept nothing, as after `git merge -s ours`.
+    own = {each.id for each in commits(worktree, commit, change.base)} if is_below else set()
+    if any(each.id in own for each in touching):
+        return commit
     for candidate in touching[::-1][:_MOST_LANDING_CANDIDATES]:
         if carried_tree(worktree, change, candidate.id) == candidate.tree:
             return candidate.id
@@ -137,3 +142,7 @@ class Line:
             for commit in doubtful & made.keys()
             if not made[commit] or is_ancestor(self.worktree, commit, made[commit])
         }
+
+
+def is_shallow(worktree: Worktree) -> bool:
+    return git_text(worktree, "rev-parse", "--is-shallow-repository") == "true"

@@ -84,7 +84,9 @@ def test_a_conflict_is_resolved_as_a_new_item_with_a_new_review(shop):
     result = shop.hpp("lane", "merge", "B", "--json")
     assert (result.codes, tip(shop)) == (["merge-conflict"], green)
     assert shop.ok("resume", "B")["next"] == result.json["next"]
-    again = shop.at(shop.follow(result.json["next"])["worktree"])
+    redone = shop.follow(result.json["next"])
+    assert redone["conflicts"] == ["shop/cart.py"]
+    again = shop.at(redone["worktree"])
     assert "<<<<<<<" in again.read("shop/cart.py")
     again.write("shop/cart.py", shop.read("shop/cart.py").replace("'A'", "'AB'"))
     assert again.ok("evidence", "run")["state"] == "evidenced"
@@ -158,3 +160,16 @@ def test_shelved_work_comes_back(shop):
     assert not lane.top.exists()
     back = shop.at(shop.follow(shop.status()["next"])["worktree"])
     assert back.ok("review", "A")["paths"] == ["committed.py", "loose.py"]
+
+
+@pytest.mark.parametrize("verified_first", [True, False])
+@pytest.mark.parametrize("strategy", ["ort", "ours"])
+def test_a_merge_that_kept_nothing_of_an_item_did_not_land_it(shop, strategy, verified_first):
+    lane = shop.start(worktree=True).advance("approved")
+    commit = lane.commit()
+    if verified_first:
+        assert "not on the target branch yet" in lane.hpp("verify").out
+    shop.git("merge", "--no-ff", "-s", strategy, "-m", "Merge", commit)
+    assert shop.ok("verify", "A")["merged"] == (None if strategy == "ours" else commit)
+    shop.ok("lane", "merge", "A")
+    assert shop.read("shop/a.py") == "a = 1\n"
