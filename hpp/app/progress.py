@@ -1,6 +1,6 @@
 """Where each item stands, why, and what to run next."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, TypedDict
 
@@ -9,7 +9,7 @@ from attrs import asdict
 from hpp.app import footing, liveness
 from hpp.app.assessor import Assessor, changed_paths, remembered
 from hpp.app.project import Project, current_item
-from hpp.errors import Unmet
+from hpp.errors import Unmet, listing
 from hpp.protocol import claims, gates, scope
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import STATES, reaches
@@ -134,10 +134,6 @@ def ready_items(assessor: Assessor, ledger: Ledger) -> Iterator[Item]:
     for item in ledger.scan(Item, OPEN):
         if not any(claims.dependencies_checked(item, footing.dependencies(assessor, ledger, item))):
             yield item
-
-
-def listing(unmet: Iterable[Unmet]) -> list[dict[str, str]]:
-    return [each._asdict() for each in unmet]
 
 
 def describe(assessor: Assessor, ledger: Ledger, item: Item, *, brief: bool = False) -> ItemStatus:
@@ -325,5 +321,8 @@ def _most_pressing(assessor: Assessor, ledger: Ledger, ready: list[Item]) -> Ite
     reserved = [glob for item in started if not item.pinned for glob in item.spec.scope]
     free = (item for item in ready if not scope.overlap(item.spec.scope, reserved))
     cut_short = (item for item in started if item.intent and not assessor.running(item))
-    driven = (item for item in started if item.holder and item.holder.agent)
-    return next(chain(cut_short, to_land, driven, free, started, ledger.scan(Item, OPEN)), None)
+    driven = [item for item in started if item.holder and item.holder.agent]
+    unchecked = (i for i in driven if not i.parked and not reaches(i.recorded, "checked"))
+    left = (item for item in unchecked if _left_by_run(assessor, assessor.standing(ledger, item)))
+    in_order = (cut_short, to_land, left, driven, free, started, ledger.scan(Item, OPEN))
+    return next(chain(*in_order), None)

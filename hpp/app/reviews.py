@@ -6,9 +6,9 @@ from attrs import evolve
 
 from hpp.app.assessor import Assessor
 from hpp.app.dossier import Dossier, dossier
-from hpp.app.progress import ItemStatus, describe, listing
+from hpp.app.progress import ItemStatus, describe
 from hpp.app.project import Project
-from hpp.errors import refuse, require
+from hpp.errors import listing, refuse, require
 from hpp.protocol import events, gates
 from hpp.protocol.actors import Actor, recognised
 from hpp.protocol.gates import Facts

@@ -155,8 +155,8 @@ def test_a_killed_run_goes_on_without_repeating_a_finished_turn(tmp_path, during
     running.communicate()
     assert running.returncode != 0
 
-    step = crew.shop.ok("resume", "b")
-    assert step["interrupted"]["what"] == "run"
+    step = crew.shop.ok("resume")
+    assert (step["item"], step["interrupted"]["what"]) == ("b", "run")
     assert crew.shop.follow(step["next"])["complete"]
     calls = crew.calls()
     expected = [1, 1 + (during == "maker"), 2 + (during == "checker")]
