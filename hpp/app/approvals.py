@@ -1,5 +1,6 @@
 """A person's signature on the bytes that they were shown."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
@@ -59,7 +60,10 @@ def approve(
     With `review` the person is the checker too. `overrule` sets standing fails aside, and is
     the person's own pass where no checker gave one.
     """
-    project.require_person("Approving", " ".join(["hpp approve", *items]))
+    options = {"--key": key, "--overrule": overrule}
+    flags = [f"{name}={value}" for name, value in options.items() if value is not None]
+    again = shlex.join(["hpp", "approve", *items, *["--review"] * review, *flags])
+    project.require_person("Approving", again)
     if overrule is not None and not overrule.strip():
         raise refuse("no-reason", "--overrule needs a reason", "hpp approve --help")
     assessor = Assessor(project, exact=True)
@@ -71,7 +75,7 @@ def approve(
         shown = [_shown(assessor, ledger, facts, review) for facts in chosen]
         configs = [_brought_rules(project, facts) for facts in chosen]
     if confirm and not confirm(shown):
-        raise refuse("declined", "nothing was signed", " ".join(["hpp approve", *items]))
+        raise refuse("declined", "nothing was signed", again)
     approver, private = signing_key(config, key, passphrase)
     signer = _Signer(approver, private, review, overrule)
     _sign(assessor, signer, list(zip(chosen, shown, configs, strict=True)))

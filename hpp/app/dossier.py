@@ -5,10 +5,12 @@ from typing import Any, TypedDict
 
 from attrs import asdict, evolve
 
-from hpp.app import workspaces
+from hpp import text
+from hpp.app import rules, workspaces
 from hpp.app.assessor import Assessor
 from hpp.protocol import gates
 from hpp.protocol.cautions import Caution, cautions
+from hpp.protocol.config import FILE
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.manifest import reaches
@@ -41,7 +43,7 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
     item, now = facts.item, facts.bytes
     assert now
     change, project = now.change, assessor.project
-    own = None if item.pinned else assessor.worktree(item.worktree)
+    own = assessor.own_worktree(item)
     worktree = own or project.here
     objects.keep(worktree, change.base, change.tree)
     ignored = workspaces.newly_ignored(project, item, own) if own else []
@@ -50,6 +52,9 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
     # In a team, the bytes that were judged may never have left their clone.
     comparable = with_diff and moved_on and objects.exists(worktree, earlier[-1].review.change.tree)
     since = _since(worktree, earlier[-1].review.change, change) if comparable else None
+    summary = objects.diff(worktree, change.base, change.tree, stat=True)
+    catching_up = _catching_up(worktree, facts) if FILE in summary else ()
+    warnings = (*cautions(facts, ignored), *catching_up, *_others(ledger, facts))
     return {
         "id": item.id,
         "title": item.spec.title,
@@ -60,15 +65,25 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
         "tree": change.tree,
         "change": change.digest,
         "paths": list(now.paths),
-        "summary": _text(objects.patch(worktree, change.base, change.tree, stat=True)),
-        "diff": _text(objects.patch(worktree, change.base, change.tree)) if with_diff else None,
+        "summary": summary,
+        "diff": objects.diff(worktree, change.base, change.tree) if with_diff else None,
         "since_last_verdict": since,
         "checks": [asdict(result) for result in facts.evidence.run.results]
         if facts.evidence
         else [],
         "verdicts": [verdict_summary(verdict) for verdict in gates.verdicts_on(facts)],
-        "warnings": [asdict(each) for each in (*cautions(facts, ignored), *_others(ledger, facts))],
+        "warnings": [asdict(each) for each in warnings],
     }
+
+
+def _catching_up(worktree: Worktree, facts: Facts) -> Iterator[Caution]:
+    """An hpp.toml that says what is adopted here is no work, yet other clones will go by it."""
+    now = facts.bytes
+    if now and FILE not in now.paths:
+        old, new = (rules.readable_in(worktree, end) for end in (now.change.base, now.change.tree))
+        if old and new and old != new:
+            changes = text.listed(rules.differences(old, new))
+            yield Caution("rules-edited", f"sets {FILE} to the rules adopted here: {changes}")
 
 
 def _others(ledger: Ledger, facts: Facts) -> Iterator[Caution]:
@@ -108,8 +123,4 @@ def _since(worktree: Worktree, judged: Change, now: Change) -> str:
     before = judged.tree
     if judged.base != now.base:
         before = objects.merge(worktree, judged.base, now.base, judged.tree).tree
-    return _text(objects.patch(worktree, before, now.tree))
-
-
-def _text(patch: bytes) -> str:
-    return patch.decode(errors="backslashreplace")
+    return objects.diff(worktree, before, now.tree)

@@ -69,6 +69,8 @@ def _shown(shown: reviews.Shown) -> Reply:
     name = quote(shown["id"])
     if shown["checker"]:
         advice = ["If it is not right, answer with --verdict fail --note TEXT instead."]
+    elif not all(maker["family"] for maker in shown["makers"]):
+        advice = ["Its maker named no model, so only a person can check it, in their own terminal."]
     else:
         advice = [
             "A checker of another model family answers with:",

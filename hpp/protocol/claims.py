@@ -67,7 +67,10 @@ def _clear_of(claim: Claim, other: Item) -> Iterator[Unmet]:
     if not other.holder or (other.holder.lane == claim.maker.lane and not elsewhere):
         return
     if other.id == item.id:
-        message = f"{item.id} is held by the lane {other.holder}{elsewhere}"
+        message = (
+            f"{item.id} is held by the lane {other.holder}{elsewhere}. If that lane is gone,"
+            f" `hpp lane release {other.holder.lane}` frees it"
+        )
         yield Unmet("item-held", message, "hpp start --next")
     elif reserves(other, claim) and (globs := scope.overlap(item.spec.scope, other.spec.scope)):
         message = f"{globs[0]} meets {globs[1]}, which {other.holder} reserves for {other.id}"

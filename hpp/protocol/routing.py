@@ -49,7 +49,7 @@ def choose(
     passed_over = [f"{agent.name} {objection}" for agent, objection in objections if objection]
     if not able:
         wanted = f"no declared agent can be the {need.role}" if need.role else "no agent fits"
-        message = f"{wanted}: {'; '.join(passed_over) or 'none is declared in hpp.toml'}"
+        message = f"{wanted}: {'; '.join(passed_over) or 'the adopted hpp.toml has none'}"
         raise refuse("no-agent", message, "hpp agent list")
     words = set(re.findall(r"@?\w[\w-]*", need.wording.casefold()))
 

@@ -74,7 +74,7 @@ class Call:
 
         from hpp.errors import refuse
 
-        said = self.stderr.decode(errors="replace").strip() or f"exit code {self.code}"
+        said = " ".join(self.stderr.decode(errors="replace").split()) or f"exit code {self.code}"
         message = f"git {self._subcommand()} failed: {said}"
         raise refuse("git-failed", message, f"git -C {quote(self._folder)} status")
 

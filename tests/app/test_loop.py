@@ -309,3 +309,30 @@ def test_one_unreadable_worktree_hides_no_other_item(shop):
     os.mkfifo(lane.top / "README.md")
     items = shop.ok("status")["items"]
     assert [each["unmet"][0]["code"] for each in items] == ["unreadable-path", "no-verdict"]
+
+
+def test_a_declined_approval_is_offered_again_as_it_was_asked(shop):
+    shop.start().advance("evidenced")
+    declined = shop.process("approve", "A", "--review", "--key", shop.key, "--json", input="n\n")
+    assert declined.codes == ["declined"]
+    assert shop.follow(declined.json["next"] + " --yes")["items"][0]["state"] == "approved"
+
+
+def test_another_family_is_advised_only_where_its_verdict_would_count(shop):
+    shop.ok("work", "add", "A", "--title", "a")
+    shop.ok("start", "A")
+    shop.advance("evidenced")
+    assert "--verdict" not in shop.hpp("review", "A").out
+    shop.ok("start", "A", "--model", MAKER)
+    assert "--verdict" in shop.hpp("review", "A").out
+
+
+def test_going_back_to_the_adopted_rules_is_a_warning(shop):
+    adopted = shop.read("hpp.toml")
+    shop.write("hpp.toml", f'{adopted}[checks.more]\nrun = "true"\n')
+    shop.commit()
+    shop.start().advance("evidenced")
+    assert "rules-edited" not in [each["code"] for each in shop.ok("review")["warnings"]]
+    shop.write("hpp.toml", adopted)
+    warnings = {each["code"]: each["message"] for each in shop.ok("review")["warnings"]}
+    assert "- checks.more" in warnings["rules-edited"]
