@@ -10,7 +10,7 @@ from typing import NamedTuple, TypedDict
 
 from hpp import text
 from hpp.app import rules
-from hpp.app.project import Project
+from hpp.app.project import Project, current_item
 from hpp.errors import refuse, require
 from hpp.install import ci, lint, program
 from hpp.install import hosts as wiring
@@ -21,6 +21,7 @@ from hpp.install.modules import Module
 from hpp.install.record import VENDORED, Choices
 from hpp.install.slots import Slot
 from hpp.protocol.config import Config
+from hpp.protocol.records import STARTED
 from hpp.repo import refs
 from hpp.repo.git import git, records
 from hpp.repo.locate import worktrees
@@ -285,6 +286,7 @@ class _Job:
             message = "Wire hpp in" if verb == "install" else "Take hpp's wiring out"
             paths = uncommitted(self._project, [edit["path"] for edit in changes])
             then = commit_command(self._project, paths, message) if paths else ""
+        self._notes += self._on_work_under_way()
         chosen = self._files.record.hosts
         return {
             "applied": apply,
@@ -295,6 +297,15 @@ class _Job:
             "notes": list(dict.fromkeys([*self._notes, *self._on_worktrees()])),
             "next": then or "hpp doctor",
         }
+
+    def _on_work_under_way(self) -> Iterator[str]:
+        with self._project.log.read() as ledger:
+            item = current_item(ledger, self._project.here.name)
+        if self._files.edits() and item and item.group == STARTED and not item.pinned:
+            yield (
+                f"{item.id} is under way here, so these files count as part of its change,"
+                " committed or not."
+            )
 
     def _on_worktrees(self) -> Iterator[str]:
         if self._files.edits() and len(worktrees(self._project.here)) > 1:

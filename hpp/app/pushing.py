@@ -11,6 +11,7 @@ from hpp.repo.locate import Worktree
 from hpp.secrets import scrub
 
 if TYPE_CHECKING:
+    from hpp.app.outlook import Outlook
     from hpp.app.ranges import RangeResult
 
 
@@ -35,8 +36,25 @@ def check_push(updates: str, remote: str, path: str = ".") -> "list[RangeResult]
         # The push may hold work that someone else approved.
         with suppress(Refusal):
             if fetch_attestations(project, remote)["fetched"]:
-                return [verify_range(project, each, may_rebase=False) for each in spans]
+                found = [verify_range(project, each, may_rebase=False) for each in spans]
+    return [_advised(place.here, place.outlook, each) for each in found]
+
+
+def _advised(here: Worktree, outlook: "Outlook", found: "RangeResult") -> "RangeResult":
+    """Nothing is left to fetch, so unsigned commits that are checked out here need an item."""
+    from hpp.repo import refs
+
+    if found["next"] not in ("hpp attest fetch", "hpp status"):
         return found
+    if any(post["worktree"] == here.name for post in outlook["posts"]):
+        fix = "hpp status"
+    elif found["unmet"][0]["code"] == "uncovered" and found["head"] == refs.resolve(here, "HEAD"):
+        name = f"push-{found['head'][:8]}"
+        fix = f"hpp work add {name} --title {quote('Commits up to ' + found['head'][:8])}"
+        fix += f" && hpp start {name} --base {found['base'][:12]}"
+    else:
+        return found
+    return {**found, "next": fix, "unmet": [found["unmet"][0] | {"fix": fix}, *found["unmet"][1:]]}
 
 
 def _spans(here: Worktree, target: str, updates: str, remote: str) -> Iterator[str]:

@@ -181,3 +181,22 @@ def test_a_job_passes_signed_work_and_a_request_cannot_weaken_it(
         (folder := tmp_path / head).mkdir()
         done = run_job(host, tmp_path / "origin.git", head, folder, outer_environment)
         assert (done.returncode, said in done.stdout) == (code, True), done
+
+
+def test_the_hook_leads_from_committed_wiring_to_a_push_that_passes(pushed):
+    pushed.follow(pushed.ok("install", "--host", "claude-code,git", "--apply")["next"])
+    pushed.start().advance("verified")
+    refused = subprocess.run(["git", "push", "origin", "main"], cwd=pushed.top, capture_output=True)
+    assert refused.returncode
+    pushed.follow(refused.stdout.decode().rpartition("next: ")[2].strip())
+    pushed.ok("evidence", "run")
+    pushed.approve("--review")
+    pushed.git("push", "origin", "main")
+
+
+def test_an_install_says_that_it_joins_the_work_under_way(shop):
+    assert "under way" not in shop.hpp("install", "--host", "claude-code").out
+    shop.start()
+    assert "A is under way" in shop.hpp("install", "--host", "claude-code").out
+    assert "A is under way" in shop.hpp("install", "--host", "claude-code", "--apply").out
+    assert "under way" not in shop.hpp("install", "--host", "git", "--apply").out
