@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from importlib.util import find_spec
 from typing import NamedTuple, TypedDict
@@ -11,7 +11,7 @@ from typing import NamedTuple, TypedDict
 from hpp import text
 from hpp.app import rules
 from hpp.app.project import Project, current_item
-from hpp.errors import refuse, require
+from hpp.errors import Refusal, refuse, require
 from hpp.install import ci, lint, program
 from hpp.install import hosts as wiring
 from hpp.install import modules as packs
@@ -299,7 +299,9 @@ class _Job:
         }
 
     def _on_work_under_way(self) -> Iterator[str]:
-        with self._project.log.read() as ledger:
+        item = None
+        # A damaged log must not keep anyone from taking the hooks out.
+        with suppress(Refusal), self._project.log.read() as ledger:
             item = current_item(ledger, self._project.here.name)
         if self._files.edits() and item and item.group == STARTED and not item.pinned:
             yield (

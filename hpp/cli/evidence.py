@@ -34,7 +34,12 @@ def _run(given: Arguments) -> Reply:
 
 
 def ran(result: evidence.Ran, first: str | None = None) -> Reply:
-    notes = (f"note: {note}" for note in result["notes"])
+    notes = [f"note: {note}" for note in result["notes"]]
+    if result["worktree"] and any(each["code"] == "empty-change" for each in result["unmet"]):
+        notes.append(
+            f"note: only files in {result['worktree']} count. For work that was committed before"
+            f" the start: hpp start {result['id']} --base REV"
+        )
     summary = lines(first, *views.item_lines(result), *notes, f"next: {result['next']}")
     return Reply(
         result,

@@ -336,3 +336,14 @@ def test_going_back_to_the_adopted_rules_is_a_warning(shop):
     shop.write("hpp.toml", adopted)
     warnings = {each["code"]: each["message"] for each in shop.ok("review")["warnings"]}
     assert "- checks.more" in warnings["rules-edited"]
+
+
+def test_work_committed_before_the_start_is_pointed_to_its_base(shop):
+    shop.write("shop/a.py", "a = 1\n")
+    shop.commit()
+    shop.start()
+    assert "hpp start A --base REV" in shop.hpp("evidence", "run").out
+    shop.ok("start", "A", "--base", "HEAD~")
+    again = shop.hpp("evidence", "run")
+    assert (again.code, "--base" in again.out) == (0, False)
+    assert shop.status()["model"] == MAKER

@@ -200,3 +200,11 @@ def test_an_install_says_that_it_joins_the_work_under_way(shop):
     assert "A is under way" in shop.hpp("install", "--host", "claude-code").out
     assert "A is under way" in shop.hpp("install", "--host", "claude-code", "--apply").out
     assert "under way" not in shop.hpp("install", "--host", "git", "--apply").out
+
+
+def test_a_damaged_log_does_not_keep_the_hooks_in(shop):
+    shop.ok("install", "--host", "claude-code", "--apply")
+    shop.log.write_text("not an event\n")
+    assert shop.refused("status") == ["log-damaged"]
+    shop.ok("uninstall", "--host", "claude-code", "--apply")
+    assert not (shop.top / ".claude").exists()
