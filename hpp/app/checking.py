@@ -87,11 +87,14 @@ def review_with_agent(
     with workspaces.files_of(assessor, facts) as worktree:
         turns = _ask(project, facts, checker, prompts, worktree, reuse or manual, cancel)
     trouble = _trouble(project, facts, turns[-1])
-    if trouble:
+    # Deferring would let a part that failed be asked again until it passes.
+    if trouble and (failed := _failed_parts(project, facts, turns)):
+        trouble, result = None, _record(project, facts, failed)
+    elif trouble:
         result = defer_review(project, found.id, lane=checker.name, note=trouble)
     else:
         result = _record(project, facts, turns)
-    if turns[-1].outcome == "awaiting-person":
+    if trouble and turns[-1].outcome == "awaiting-person":
         result["next"] = f"hpp agent turn {turns[-1].id}"
     return {**result, "agent": checker.name, "trouble": trouble, "turns": [t.id for t in turns]}
 
@@ -125,6 +128,12 @@ def _note(project: Project, event: events.Event, item: str, checker: Actor) -> N
     with project.log.write() as writer:
         require(under_way(item_named(writer.ledger, item)))
         writer.add(event, item, checker)
+
+
+def _failed_parts(project: Project, facts: Facts, turns: list[Turn]) -> list[Turn]:
+    assert facts.bytes
+    sound = (t for t in turns if t.outcome == "answered" and t.tree == facts.bytes.change.tree)
+    return [turn for turn in sound if verdict_in(answer_of(project, turn))[0] == "fail"]
 
 
 def _record(project: Project, facts: Facts, turns: list[Turn]) -> Judged:
@@ -167,12 +176,17 @@ def _ask(
     return turns
 
 
+def voided(project: Project, turn: Turn) -> events.CheckVoided:
+    paths = changed_paths(project.here, turn.tree, turn.tree_after)
+    return events.CheckVoided(turn.tree_after, tuple(paths[:200]))
+
+
 def _trouble(project: Project, facts: Facts, turn: Turn) -> str | None:
     assert facts.bytes
     if turn.outcome == "changed-files":
-        paths = tuple(changed_paths(project.here, turn.tree, turn.tree_after)[:200])
-        _note(project, events.CheckVoided(turn.tree_after, paths), facts.item.id, turn.actor)
-        return f"{trouble_with(turn)}: {', '.join(paths[:10])}"
+        event = voided(project, turn)
+        _note(project, event, facts.item.id, turn.actor)
+        return f"{trouble_with(turn)}: {', '.join(event.paths[:10])}"
     if turn.outcome != "answered":
         return trouble_with(turn)
     return None if turn.tree == facts.bytes.change.tree else "the files changed before the review"

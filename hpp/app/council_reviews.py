@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from hpp.app import flow_catalog, workspaces
-from hpp.app.assessor import Assessor, changed_paths
-from hpp.app.checking import AgentJudged, record_run_verdict
+from hpp.app.assessor import Assessor
+from hpp.app.checking import AgentJudged, record_run_verdict, voided
 from hpp.app.dossier import dossier
 from hpp.app.flow_runs import Replay
 from hpp.app.flow_seating import panel_of, panel_seats
@@ -19,7 +19,6 @@ from hpp.errors import require
 from hpp.protocol import canonical, flow_gates, gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import agents_in
-from hpp.protocol.events import CheckVoided
 from hpp.protocol.flows import FlowRun
 from hpp.protocol.gates import Facts
 from hpp.protocol.replies import Reply
@@ -69,8 +68,7 @@ def _note_meddling(project: Project, item: str, part: Replay) -> None:
     """Seats work side by side, so each that saw the files change may be the one that did it."""
     for turn in (each.turn for each in part.schedule.replies() if each.turn):
         if turn.outcome == "changed-files":
-            paths = tuple(changed_paths(project.here, turn.tree, turn.tree_after)[:200])
-            project.log.record(CheckVoided(turn.tree_after, paths), item, turn.actor)
+            project.log.record(voided(project, turn), item, turn.actor)
 
 
 def _recorded(project: Project, facts: Facts, parts: list[Replay]) -> tuple[Judged, str | None]:
