@@ -17,7 +17,7 @@ from hpp.protocol.records import Approval, Item, Rules
 from hpp.protocol.statement import Approved, Envelope, predicate_in
 from hpp.protocol.work import Change
 from hpp.repo import history, objects, refs
-from hpp.repo.git import git_text, start
+from hpp.repo.git import start
 from hpp.repo.snapshot import locally_hidden, snapshot
 
 if TYPE_CHECKING:
@@ -100,12 +100,7 @@ def create_attestation(project: Project, item: str | None, output: str) -> Creat
         approval, last_by_key = approvals[-1], {each.public_key: each for each in approvals}
         newest_first = sorted(last_by_key.values(), key=lambda each: -each.seq)
         sealed = [envelope_of(project, ledger, each) for each in newest_first]
-    try:
-        os.makedirs(os.path.dirname(os.path.abspath(output)), exist_ok=True)
-        with open(output, "w", encoding="ascii") as file:
-            file.writelines(json.dumps(each) + "\n" for each in sealed)
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write {output}: {error.strerror}", "ls -l") from error
+    documents.write_text(output, "".join(json.dumps(each) + "\n" for each in sealed))
     return {
         "id": found.id,
         "output": output,
@@ -307,5 +302,5 @@ def _carries(project: Project, ledger: Ledger, signed: Approved, tree: str) -> b
 
 def _is_another_repository(project: Project, signed: Approved) -> bool:
     here = project.here
-    shallow = git_text(here, "rev-parse", "--is-shallow-repository") == "true"
+    shallow = history.is_shallow(here)
     return not shallow and history.identity(here, refs.resolve(here, "HEAD")) != signed.repository

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict, cast
 
@@ -14,6 +14,7 @@ from hpp.app import delegation, roster, rules, working
 from hpp.app.checking import AUTO
 from hpp.app.project import Project
 from hpp.app.turns import Question, answer_of, inject_turn, take_turn
+from hpp.app.workspaces import Live
 from hpp.errors import Refusal, refuse, require
 from hpp.evidence.process import cancel_on_signals
 from hpp.formats.answers import verdict_in
@@ -25,8 +26,6 @@ from hpp.protocol.routing import Need
 from hpp.protocol.turns import AgentProbe, AgentProbed, Turn
 from hpp.repo.locate import worktree_named
 from hpp.store import locks
-
-Live = Callable[[bytes], None] | None
 
 # The reply is not in the prompt, so a program that repeats its input does not pass.
 _PROBE = "This is a test of the connection. Reply with the word 'ready' followed directly by 42."

@@ -9,9 +9,10 @@ from attrs import evolve
 from hpp import text
 from hpp.app import delegation, roster, rules, stopping
 from hpp.app.checking import AUTO
-from hpp.app.consulting import Live, Said, adjusted, said
+from hpp.app.consulting import Said, adjusted, said
 from hpp.app.project import Project
 from hpp.app.turns import take_turn
+from hpp.app.workspaces import Live
 from hpp.errors import refuse
 from hpp.protocol.canonical import digest
 from hpp.protocol.ledger import Ledger

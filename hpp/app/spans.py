@@ -36,7 +36,7 @@ def ends(here: Worktree, given: str) -> tuple[str, str]:
         raise refuse("usage", message, "hpp attest verify --range origin/main..HEAD")
     is_new = len(base) >= 40 and not base.strip("0")
     found = "" if is_new else _commit(here, base), _commit(here, head or "HEAD")
-    if found[0] != found[1] and _is_shallow(here):
+    if found[0] != found[1] and history.is_shallow(here):
         raise _shallow(here, "this clone is shallow, and the check needs the target's history")
     return found
 
@@ -45,17 +45,13 @@ def _commit(here: Worktree, revision: str) -> str:
     if commit := refs.resolve(here, revision):
         return commit
     message = f"{revision!r} names no commit in this clone"
-    if _is_shallow(here):
+    if history.is_shallow(here):
         raise _shallow(here, f"{message}, which is shallow")
     remote = remotes.usual(here)
     if remote and refs.resolve(here, f"refs/remotes/{remote}/{revision}"):
         fix = f"git branch {quote(revision)} {quote(f'{remote}/{revision}')}"
         raise refuse("unknown-revision", f"{message} (did you mean {remote}/{revision}?)", fix)
     raise refuse("unknown-revision", message, _fetch(here) if remote else "git log --oneline")
-
-
-def _is_shallow(here: Worktree) -> bool:
-    return git_text(here, "rev-parse", "--is-shallow-repository") == "true"
 
 
 def _shallow(here: Worktree, message: str) -> Refusal:

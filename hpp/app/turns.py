@@ -24,7 +24,6 @@ from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.records import clone_of
 from hpp.protocol.turns import Turn, TurnBegun, TurnEnded, tokens_of
-from hpp.protocol.turns import trouble_with as trouble_with
 from hpp.repo.locate import Worktree
 from hpp.repo.snapshot import snapshot
 from hpp.secrets import scrub

@@ -1,10 +1,10 @@
 """What the retrieval and decision evals share: rows of cases, a gate, and a JUnit report."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypedDict, TypeVar
 
-from hpp.errors import Refusal, Unmet, refuse
+from hpp.errors import Refusal, Unmet
+from hpp.formats import documents
 from hpp.instruments import evals
 from hpp.protocol.canonical import digest
 from hpp.secrets import scrub
@@ -93,12 +93,7 @@ def write_junit(path: str, name: str, result: Scored) -> None:
     report: Any = JUnitXml()
     report.add_testsuite(suite)
     report.update_statistics()
-    try:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, "wb") as file:
-            file.write(report.tostring())
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls") from error
+    documents.write_text(path, report.tostring().decode())
 
 
 def _xml(words: str) -> str:

@@ -3,23 +3,18 @@
 import hashlib
 import marshal
 
-from hpp.repo.locate import Worktree
 from hpp.repo.survey import Survey
 
 # Later versions mark shared objects, so equal values would not always give equal bytes.
 _STABLE_MARSHAL = 2
 
 
-def fingerprint(worktree: Worktree) -> str | None:
+def fingerprint_of(survey: Survey) -> str | None:
     """Equal fingerprints mean an equal snapshot; different ones mean only "look again".
 
     None when a file changed too recently for its ctime to be trusted, or cannot be read. It
     trusts ctime and the clock, and cannot see a change to the program behind a clean filter.
     """
-    return fingerprint_of(Survey(worktree))
-
-
-def fingerprint_of(survey: Survey) -> str | None:
     newest = max([stamp[4] for stamp in survey.stamps.values()], default=0)
     nested = {path: fingerprint_of(inner) for path, inner in survey.nested.items()}
     if survey.unreadable or not survey.settled(newest) or None in nested.values():

@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
-from hpp.policy.additions import problems
+from hpp.errors import Refusal
+from hpp.formats.host_sections import read_policy
+from hpp.formats.table import Table
 from hpp.policy.judge import Setting, judge
 
 DESTROY = {"action": "BLOCK", "reason": "Shared.", "command": "terraform destroy"}
@@ -31,8 +35,12 @@ def test_additions_add_and_tighten(command, action, rule):
     assert (decision.action, decision.rule) == (action, rule)
 
 
+def read(additions):
+    return read_policy(Table({"policy": additions}, ("policy",), "hpp.toml"))
+
+
 def test_sound_additions_have_no_problems():
-    assert problems(ADDITIONS) == problems({}) == []
+    assert read(ADDITIONS) == ADDITIONS
 
 
 @pytest.mark.parametrize(
@@ -40,9 +48,9 @@ def test_sound_additions_have_no_problems():
     [
         ({"blok": []}, "did you mean block?"),
         ({"block": ["external-psh"]}, "did you mean external-push?"),
-        ({"block": "external-push"}, "must be a list"),
-        ({"rules": []}, "must be a table"),
-        ({"rules": {"a": 1}}, "must be a table"),
+        ({"block": [True]}, "expected text"),
+        ({"rules": ["a"]}, "expected a table"),
+        ({"rules": {"a": 1}}, "expected a table"),
         ({"rules": {"force-push": DESTROY}}, "built in"),
         ({"rules": {"a": {**DESTROY, "action": "ALLOW"}}}, "can only tighten"),
         ({"rules": {"a": {**DESTROY, "pattern": "a"}}}, "not both"),
@@ -52,5 +60,5 @@ def test_sound_additions_have_no_problems():
     ],
 )
 def test_problems(additions, expected):
-    [problem] = problems(additions)
-    assert expected in problem
+    with pytest.raises(Refusal, match=re.escape(expected)):
+        read(additions)

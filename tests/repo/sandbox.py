@@ -4,9 +4,10 @@ import subprocess
 import time
 from pathlib import Path
 
-from hpp.repo.fingerprint import fingerprint
+from hpp.repo.fingerprint import fingerprint_of
 from hpp.repo.locate import locate
 from hpp.repo.snapshot import snapshot
+from hpp.repo.survey import Survey
 
 
 class Sandbox:
@@ -62,9 +63,12 @@ class Sandbox:
     def tree(self):
         return snapshot(self.worktree).tree
 
+    def fingerprint(self):
+        return fingerprint_of(Survey(self.worktree))
+
     def settled_fingerprint(self):
         deadline = time.monotonic() + 5
-        while (mark := fingerprint(self.worktree)) is None:
+        while (mark := self.fingerprint()) is None:
             assert time.monotonic() < deadline
             time.sleep(0.02)
         return mark

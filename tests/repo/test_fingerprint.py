@@ -2,7 +2,6 @@ import time
 
 import pytest
 
-from hpp.repo.fingerprint import fingerprint
 from hpp.repo.survey import Survey
 from tests.repo.sandbox import Sandbox
 
@@ -16,7 +15,7 @@ def repo(tmp_path):
 
 def test_it_is_stable_and_writes_nothing(repo):
     before = repo.files(but=None)
-    assert repo.settled_fingerprint() == fingerprint(repo.worktree)
+    assert repo.settled_fingerprint() == repo.fingerprint()
     assert repo.files(but=None) == before
 
 
@@ -24,7 +23,7 @@ def test_ignored_files_and_snapshots_do_not_change_it(repo):
     before = repo.settled_fingerprint()
     repo.write("src/run.log", "ignored")
     repo.tree()
-    assert fingerprint(repo.worktree) == before
+    assert repo.fingerprint() == before
 
 
 def test_a_commit_of_nothing_changes_it(repo):
@@ -40,9 +39,9 @@ def test_it_is_withheld_just_after_a_write(repo, monkeypatch, path):
     repo.write(path, "new")
     written = (repo.top / path).stat().st_ctime_ns
     monkeypatch.setattr(time, "time_ns", lambda: written + 1_000_000)
-    assert fingerprint(repo.worktree) is None
+    assert repo.fingerprint() is None
     monkeypatch.setattr(time, "time_ns", lambda: written + 3_000_000_000)
-    assert fingerprint(repo.worktree)
+    assert repo.fingerprint()
 
 
 def test_whole_second_times_take_two_seconds_to_settle(repo):
