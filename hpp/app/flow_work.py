@@ -94,7 +94,7 @@ class Builtins:
 
     def _change(self, base: str, tree: str, after_edits: bool) -> Answer:
         objects.keep(self.worktree, base, tree)
-        patch = objects.patch(self.worktree, base, tree).decode(errors="backslashreplace")
+        patch = objects.diff(self.worktree, base, tree)
         same = f"No file differs from the commit {base}."
         if after_edits and not patch:
             return Answer("failed", detail=f"the step that was to edit files did not. {same}")
