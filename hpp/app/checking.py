@@ -22,7 +22,7 @@ from hpp.protocol.ledger import item_named
 from hpp.protocol.routing import Need
 from hpp.protocol.standing import under_way, unmet_up_to
 from hpp.protocol.turns import Turn, trouble_with
-from hpp.protocol.work import Finding, Origin, Review
+from hpp.protocol.work import Finding, Origin, Review, passes
 from hpp.repo.locate import Worktree
 from hpp.store.races import decides
 
@@ -133,7 +133,7 @@ def _note(project: Project, event: events.Event, item: str, checker: Actor) -> N
 def _failed_parts(project: Project, facts: Facts, turns: list[Turn]) -> list[Turn]:
     assert facts.bytes
     sound = (t for t in turns if t.outcome == "answered" and t.tree == facts.bytes.change.tree)
-    return [turn for turn in sound if verdict_in(answer_of(project, turn))[0] == "fail"]
+    return [turn for turn in sound if not passes(*verdict_in(answer_of(project, turn)))]
 
 
 def _record(project: Project, facts: Facts, turns: list[Turn]) -> Judged:

@@ -94,7 +94,7 @@ def _others(ledger: Ledger, facts: Facts) -> Iterator[Caution]:
             continue
         for fail in gates.verdicts_on(evolve(facts, item=other)):
             if not fail.passed:
-                remarks = "; ".join(fail.review.remarks) or "no reason given"
+                remarks = fail.review.reasons()
                 message = f"{fail.checker} failed this very change as {other.id}: {remarks}"
                 yield Caution("earlier-fail", message)
         below = other.commit == facts.bytes.change.base and other.pinned

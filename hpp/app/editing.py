@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from shlex import quote
 
 from hpp import secrets, text
 from hpp.app import liveness, standpoints
@@ -17,6 +16,7 @@ from hpp.protocol.actors import Actor, share_a_session
 from hpp.protocol.claims import Claim, reserves, still_holds
 from hpp.protocol.events import MakerSeen
 from hpp.protocol.families import family_of
+from hpp.protocol.gates import widening_command
 from hpp.protocol.ledger import Ledger, config_in
 from hpp.protocol.records import STARTED, Item
 from hpp.repo import memo
@@ -92,9 +92,10 @@ def _objections(
                 fix = f"That item is yours: edit its files in {there.top}"
             yield Unmet("lane-territory", message, fix)
     if item and (strays := scope.outside(item.spec.scope, paths)):
-        wider = " ".join(f"--scope {quote(each)}" for each in [*item.spec.scope, *strays[:20]])
         message = f"the scope of {item.id} does not cover {text.listed(strays)}"
-        fix = f"Keep scratch files in a temp folder. For real work: hpp work edit {item.id} {wider}"
+        fix = (
+            f"Keep scratch files in a temp folder. For real work: {widening_command(item, strays)}"
+        )
         yield Unmet("out-of-scope", message, fix)
 
 

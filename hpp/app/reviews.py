@@ -15,7 +15,7 @@ from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import Lane
 from hpp.protocol.standing import under_way, unmet_up_to
-from hpp.protocol.work import Finding, Review
+from hpp.protocol.work import Finding, Review, passes
 from hpp.repo import objects
 from hpp.secrets import scrub
 from hpp.store.races import decides
@@ -80,7 +80,7 @@ def review(
         raise refuse(
             "bad-verdict", f"a verdict is pass or fail, not {verdict!r}", "hpp review --help"
         )
-    passed = _passes(verdict, findings)
+    passed = passes(verdict, findings)
     assessor = Assessor(project)
     name = _kept(assessor, item)
     with project.log.write() as writer:
@@ -112,14 +112,10 @@ def review(
 
 def add_verdict(writer: Writer, item: str, checker: Actor, verdict: str, answer: Review) -> str:
     """Returns the verdict as it was recorded."""
-    passed = _passes(verdict, answer.findings)
+    passed = passes(verdict, answer.findings)
     kept = evolve(answer, note=scrub(answer.note), findings=tuple(map(_scrubbed, answer.findings)))
     writer.add((events.CheckPassed if passed else events.CheckFailed)(kept), item, checker)
     return "pass" if passed else "fail"
-
-
-def _passes(verdict: str, findings: Sequence[Finding]) -> bool:
-    return verdict == "pass" and not any(each.severity == "high" for each in findings)
 
 
 @decides

@@ -12,7 +12,7 @@ from hpp.protocol.replies import Slot
 from hpp.protocol.schedule import written
 from hpp.protocol.steps import Flow
 from hpp.protocol.tally import position_of
-from hpp.protocol.work import spec_of
+from hpp.protocol.work import passes, spec_of
 
 _VERDICT = (
     'End with one JSON object and nothing after it: {"verdict": "pass" or "fail", "findings":'
@@ -65,7 +65,7 @@ def read(flow: Flow, slot: Slot, text: str) -> Any:
 
 def verdict_of(text: str) -> dict[str, Any]:
     said, findings = verdict_in(text)
-    passed = said == "pass" and all(each.severity != "high" for each in findings)
+    passed = passes(said, findings)
     return {"verdict": "pass" if passed else "fail", "findings": canonical.plain(findings)}
 
 

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from hpp.formats import documents
+from hpp.formats import documents, fields
 from hpp.formats.table import Table
 from hpp.protocol import canonical
 
@@ -41,13 +41,7 @@ def load(path: str) -> Suite:
         raise top.error("cases", "this is missing or empty")
     if len(rows) > MOST_CASES:
         raise top.error("cases", f"there are more than the limit of {MOST_CASES:,}")
-    by_id: dict[str, Case] = {}
-    for number, row in enumerate(rows, 1):
-        table = Table(row, _CASE_KEYS, path, f"case {number}")
-        case = _case(table)
-        if by_id.setdefault(case.id, case) is not case:
-            raise table.error("", f"the id {case.id} is used twice")
-    cases = list(by_id.values())
+    cases = [_case(table) for table in fields.numbered(rows, "case", _CASE_KEYS, path)]
     digest = canonical.digest([case._asdict() for case in cases])
     return Suite(top.text("name", os.path.basename(path)), digest, cases)
 

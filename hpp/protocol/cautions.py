@@ -38,7 +38,7 @@ def cautions(facts: Facts, newly_ignored: Iterable[str]) -> list[Caution]:
 def _history(facts: Facts) -> Iterator[Caution]:
     for verdict in facts.item.verdicts:
         if not verdict.passed:
-            remarks = "; ".join(verdict.review.remarks) or "no reason given"
+            remarks = verdict.review.reasons()
             yield Caution("earlier-fail", f"{verdict.checker} failed this item: {remarks}")
     for each in facts.item.meddlings:
         message = f"changed while {each.checker} was checking: {text.listed(each.paths)}"

@@ -71,9 +71,8 @@ def fresh_evidence(facts: Facts) -> Iterator[Unmet]:
         message = f"{item.id} has changed nothing yet: do the work, then run the checks"
         yield Unmet("empty-change", message, _rework(facts))
     if strays := scope.outside(item.spec.scope, now.paths):
-        wider = " ".join(f"--scope {quote(each)}" for each in [*item.spec.scope, *strays[:20]])
         message = f"changed outside its scope: {text.listed(strays)}. Undo that, or widen the scope"
-        yield Unmet("out-of-scope", message, f"hpp work edit {item.id} {wider}")
+        yield Unmet("out-of-scope", message, widening_command(item, strays))
     cut_short = item.intent.change if facts.interrupted and item.intent else None
     if cut_short and cut_short.tree == now.change.tree:
         yield Unmet("check-interrupted", "the last run of the checks was interrupted", rerun)
@@ -138,6 +137,11 @@ def check_passed(result: CheckResult, rerun: str, mend: str) -> Iterator[Unmet]:
 def _rework(facts: Facts) -> str:
     """A pinned item has no files to edit until it is started again."""
     return restart_command(facts.item) if facts.item.pinned else f"hpp evidence run {facts.item.id}"
+
+
+def widening_command(item: Item, strays: Sequence[str]) -> str:
+    wider = " ".join(f"--scope {quote(each)}" for each in [*item.spec.scope, *strays[:20]])
+    return f"hpp work edit {item.id} {wider}"
 
 
 def restart_command(item: Item) -> str:
@@ -232,7 +236,7 @@ def read_only_checker(facts: Facts) -> Iterator[Unmet]:
     item = facts.item
     review = f"hpp review {item.id}" + " --agent auto" * facts.config.require.checker_run
     for fail in standing_fails(facts):
-        remarks = "; ".join(fail.review.remarks[:3]) or "no reason given"
+        remarks = fail.review.reasons(3)
         message = f"{fail.checker} failed this change ({remarks}). Mend it, then run the checks"
         yield Unmet("fail-stands", message, _rework(facts))
     by_a_person = any(approval.reviewed for approval in valid_approvals(facts))

@@ -1,6 +1,6 @@
 """The queue of tasks for agents. Where a task stands is derived from its turn and its lease.
 
-Prompts and folders do not travel in a team's log, so each clone has a queue of its own.
+A team's log carries no prompt, so each clone has a queue of its own.
 """
 
 from typing import Literal

@@ -125,6 +125,10 @@ class Finding:
         return f"[{self.severity}] {place}{': ' if place else ''}{self.claim}"
 
 
+def passes(verdict: str, findings: Iterable[Finding]) -> bool:
+    return verdict == "pass" and not any(each.severity == "high" for each in findings)
+
+
 @frozen
 class Review:
     """A checker's answer about one change."""
@@ -143,6 +147,9 @@ class Review:
     @property
     def remarks(self) -> list[str]:
         return [*filter(None, [self.note]), *map(str, self.findings)]
+
+    def reasons(self, most: int | None = None) -> str:
+        return "; ".join(self.remarks[:most]) or "no reason given"
 
 
 @frozen

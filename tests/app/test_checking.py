@@ -89,12 +89,19 @@ def test_a_large_diff_is_judged_whole_in_parts(tmp_path, last, state):
     assert {f"+{line}" for line in lines} <= shown
 
 
-@pytest.mark.parametrize(("first", "recorded"), [("fail", "fail"), ("pass", "deferred")])
+@pytest.mark.parametrize(
+    ("first", "recorded"),
+    [
+        (verdict("fail"), "fail"),
+        (verdict("pass", "P0: data loss"), "fail"),
+        (verdict("pass"), "deferred"),
+    ],
+)
 def test_a_part_that_failed_is_not_lost_when_a_later_part_has_no_answer(tmp_path, first, recorded):
     crew = Crew(tmp_path, checker_options="max_context = 12000\n")
     crew.shop.start().write("shop/big.py", "".join(f"value_{n} = {n}\n" for n in range(1500)))
     crew.shop.ok("evidence", "run")
-    crew.script(checker=f"grep -q 'part 1 of' $P && echo '{verdict(first)}'")
+    crew.script(checker=f"grep -q 'part 1 of' $P && echo '{first}'")
     assert crew.shop.hpp("review", "--agent", "checker", "--json").json["verdict"] == recorded
 
 
