@@ -50,7 +50,8 @@ def at_a_terminal(script, folder):
     )
     os.close(far)
     screen = b""
-    with open(near, "r+b", buffering=0) as terminal, suppress(OSError):
+    # The shell is waited for before its terminal closes, which would hang it up.
+    with open(near, "r+b", buffering=0) as terminal, shell, suppress(OSError):
         while chunk := terminal.read(65536):
             screen += chunk
             for question, answer in ANSWERS.items():
