@@ -1,4 +1,3 @@
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +6,7 @@ from hpp.cli import suite_reports
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import FAILED, Reply, table
 from hpp.cli.suite_reports import Sheet
-from hpp.errors import refuse
+from hpp.formats import documents
 from hpp.instruments.evals import GATES, Progress
 
 _RUNS, _MOST_RUNS = 3, 1000
@@ -69,7 +68,7 @@ def _running(given: Arguments) -> Iterator[Progress]:
     if (given.k or 0) > _MOST_RUNS:
         given.parser.error(f"-k is above the limit of {_MOST_RUNS}")
     if given.junit:
-        _write(given.junit, "", mode="a")
+        documents.write_text(given.junit, "", mode="a")
     if not sys.stderr.isatty():
         yield None
         return
@@ -83,15 +82,6 @@ def _running(given: Arguments) -> Iterator[Progress]:
 
 def _reply(given: Arguments, sheet: Sheet) -> Reply:
     if given.junit:
-        _write(given.junit, suite_reports.junit(sheet))
+        suite_reports.write_junit(given.junit, sheet)
     words = suite_reports.markdown(sheet) if given.markdown else suite_reports.plain(sheet)
     return Reply(sheet.report, words, 0 if sheet.report["gate"]["passed"] else FAILED)
-
-
-def _write(path: str, content: str, mode: str = "w") -> None:
-    try:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        with open(path, mode, encoding="utf-8") as file:
-            file.write(content)
-    except OSError as error:
-        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls -l") from error

@@ -68,46 +68,32 @@ def plain(sheet: Sheet) -> str:
 
 
 def markdown(sheet: Sheet) -> str:
-    def line(cells: Iterable[str]) -> str:
-        return f"| {' | '.join(map(text.markdown, cells))} |"
-
     return "\n".join(
         [
             f"## {text.markdown(_verdict(sheet))}\n",
             *(f"- {text.markdown(each)}" for each in [*_totals(sheet), *_all_faults(sheet)]),
             f"\n<details><summary>Every run</summary>\n\n{_LEGEND}\n",
-            line(sheet.header),
-            line("---" for _ in sheet.header),
-            *(line([row.id, *row.cells]) for row in sheet.rows),
+            text.markdown_table(sheet.header, *([row.id, *row.cells] for row in sheet.rows)),
             "\n</details>",
         ]
     )
 
 
-def junit(sheet: Sheet) -> str:
+def write_junit(path: str, sheet: Sheet) -> None:
     """One test case for each row: a failure if any run failed, else an error if any crashed."""
-    from xml.etree import ElementTree
+    from hpp.formats import junit_file
 
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", name=_xml(sheet.title))
-    for row in sheet.rows:
-        seconds = f"{sum(run['seconds'] for run in row.runs):.3f}"
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=_xml(row.group), name=_xml(row.id), time=seconds
+    cases = [
+        junit_file.Case(
+            row.group,
+            row.id,
+            "failure" if any(run["status"] == "fail" for run in row.runs) else "error",
+            _faults(row),
+            sum(run["seconds"] for run in row.runs),
         )
-        if faults := list(map(_xml, _faults(row))):
-            kind = "failure" if any(run["status"] == "fail" for run in row.runs) else "error"
-            ElementTree.SubElement(case, kind, message=faults[0]).text = "\n".join(faults)
-    for name, path in {"tests": "*", "failures": "*/failure", "errors": "*/error"}.items():
-        suite.set(name, str(len(suite.findall(path))))
-    suite.set("time", str(sheet.report["seconds"]))
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
-
-
-def _xml(words: str) -> str:
-    """XML cannot hold control characters or lone surrogates, even escaped."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words)
+        for row in sheet.rows
+    ]
+    junit_file.write(path, sheet.title, cases, sheet.report["seconds"])
 
 
 def _marks(statuses: Iterable[Status]) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypedDict, TypeVar
 
 from hpp.errors import Refusal, Unmet
-from hpp.formats import documents
 from hpp.instruments import evals
 from hpp.protocol.canonical import digest
 from hpp.secrets import scrub
@@ -81,21 +80,15 @@ def write_junit(path: str, name: str, result: Scored) -> None:
     A failed test fails a check whatever its exit code. So a miss that the thresholds allow is
     written as skipped, as an expected failure is, and never as passed.
     """
-    from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+    from hpp.formats import junit_file
 
-    suite: Any = TestSuite(name)
-    for case in result["cases"]:
-        test: Any = TestCase(_xml(case["id"]), name)
-        if case["status"] != "pass":
-            kind = Skipped if result["passed"] else Failure if case["status"] == "fail" else Error
-            test.result = [kind(_xml(case["detail"]))]
-        suite.append(test)
-    report: Any = JUnitXml()
-    report.add_testsuite(suite)
-    report.update_statistics()
-    documents.write_text(path, report.tostring().decode())
-
-
-def _xml(words: str) -> str:
-    """XML cannot hold every character, even as a reference."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words)
+    cases = [
+        junit_file.Case(
+            name,
+            case["id"],
+            "skipped" if result["passed"] else "failure" if case["status"] == "fail" else "error",
+            [case["detail"]] * (case["status"] != "pass"),
+        )
+        for case in result["cases"]
+    ]
+    junit_file.write(path, name, cases)
