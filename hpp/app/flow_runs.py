@@ -85,6 +85,19 @@ def replay_of(
     return Replay(Schedule(flow, run, inputs, step_answers.closing).replay(transcript), transcript)
 
 
+def turns_alike(project: Project, run: FlowRun) -> list[Turn]:
+    """Those of any run that were asked under the definition and the inputs that this one has."""
+    asked = run.flow_blob, run.inputs_blob
+    with project.log.read() as ledger:
+        return [
+            turn
+            for other in ledger.scan(FlowRun)
+            if any((each.flow_blob, each.inputs_blob) == asked for each in other.briefs)
+            for turn in ledger.scan(Turn, other.owner)
+            if other.asked_at(turn.seq) == asked
+        ]
+
+
 def stored(project: Project, blob: str) -> Any:
     return json.loads(project.log.blobs.get(blob))
 

@@ -61,7 +61,7 @@ def flow_status(
 
 def view(project: Project, replay: Replay, *, answers: bool = False) -> Run:
     schedule, run, tree = replay.schedule, replay.run, flow_runs.present_tree(project, replay)
-    unmet, gates = list(flow_gates.incomplete(schedule)), _gates(schedule, tree)
+    unmet, gates = list(flow_gates.incomplete(schedule)), _gates(project, replay, tree)
     status = _status(schedule)
     if flow_runs.is_running(project, run.id):
         status = "running"
@@ -111,7 +111,7 @@ def rest(project: Project, name: str, *, interrupted: bool = False) -> Replay:
     schedule = replay.schedule
     status = _status(schedule)
     status = "interrupted" if interrupted and status != "complete" else status
-    phase = _phase(schedule, _gates(schedule, replay.transcript.tree))
+    phase = _phase(schedule, _gates(project, replay, replay.transcript.tree))
     seal = result["seal"] if (result := result_of(replay)) else ""
     project.log.record(FlowRested(name, status, phase, seal), actor=project.anonymous())
     schedule.run = evolve(schedule.run, rested=status, phase=phase, seal=seal)
@@ -231,8 +231,12 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def _gates(schedule: Schedule, tree: str) -> dict[str, list[Unmet]]:
-    return {gate.name: flow_gates.unmet(gate, schedule, tree) for gate in schedule.flow.gates}
+def _gates(project: Project, replay: Replay, tree: str) -> dict[str, list[Unmet]]:
+    schedule, gates = replay.schedule, replay.flow.gates
+    releases = any(gate.name == RELEASE for gate in gates)
+    alike = flow_runs.turns_alike(project, replay.run) if releases else ()
+    earlier = list(flow_gates.replaced(schedule, replay.transcript, alike))
+    return {gate.name: flow_gates.unmet(gate, schedule, tree, earlier) for gate in gates}
 
 
 def _phase(schedule: Schedule, gates: dict[str, list[Unmet]]) -> str:

@@ -4,11 +4,11 @@ A family is declared and cannot be proved. A gate shows who was asked what about
 nothing about how good the answers are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from hpp import text
 from hpp.errors import Unmet
-from hpp.protocol.replies import Reply
+from hpp.protocol.replies import Reply, Transcript, key_of
 from hpp.protocol.schedule import Course, Schedule
 from hpp.protocol.steps import RELEASE, Gate
 from hpp.protocol.turns import Turn
@@ -16,8 +16,8 @@ from hpp.protocol.turns import Turn
 NOT_APPROVED = "not-approved"
 
 
-def unmet(gate: Gate, schedule: Schedule, tree: str) -> list[Unmet]:
-    """`tree` is that of the run's worktree as it is now."""
+def unmet(gate: Gate, schedule: Schedule, tree: str, earlier: Sequence[Reply] = ()) -> list[Unmet]:
+    """`tree` is that of the run's worktree as it is now. `earlier` is what `replaced` gives."""
     found = [
         *incomplete(schedule),
         *shared_families(gate, schedule),
@@ -26,6 +26,7 @@ def unmet(gate: Gate, schedule: Schedule, tree: str) -> list[Unmet]:
         *_not_run(gate, schedule),
         *_other_files(gate, schedule, tree),
         *_objections(gate, schedule),
+        *_standing_fails(gate, schedule, earlier),
     ]
     return list(dict.fromkeys(found))
 
@@ -119,6 +120,32 @@ def _objections(gate: Gate, schedule: Schedule) -> Iterator[Unmet]:
         for reply in course.answers():
             if reply.value["verdict"] != "pass":
                 yield Unmet(NOT_APPROVED, f"the verdict of {reply.slot} is fail", show)
+
+
+def replaced(schedule: Schedule, transcript: Transcript, alike: Iterable[Turn]) -> Iterator[Reply]:
+    """Of the turns with this run's definition and inputs, models' other answers on its files."""
+    present = {reply.slot.key: reply for reply in schedule.replies()}
+    for turn in alike:
+        reply = present.get(key_of(turn))
+        by_model = turn.shown_origin == "run"
+        if reply and by_model and turn.tree == transcript.tree and turn != reply.turn:
+            yield transcript.reply_from(reply.slot, turn)
+
+
+def _standing_fails(gate: Gate, schedule: Schedule, earlier: Sequence[Reply]) -> Iterator[Unmet]:
+    """Asking until the answer is a pass earns no release. A fail that still stands says enough."""
+    if gate.name != RELEASE or any(_objections(gate, schedule)):
+        return
+    for reply in earlier:
+        step, turn = reply.slot.step, reply.turn
+        on_the_files = step.id in gate.approve and step.id in gate.present_tree and not step.revise
+        if on_the_files and turn and reply.status == "done" and reply.value["verdict"] != "pass":
+            run = turn.owner.removeprefix("flow ")
+            message = (
+                f"{reply.slot.key} ({turn.actor.model}) failed these very files in {run}:"
+                " that stands until the files or the inputs differ"
+            )
+            yield Unmet(NOT_APPROVED, message, f"hpp flow export {run}")
 
 
 def _is_over(course: Course) -> bool:

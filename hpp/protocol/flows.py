@@ -28,6 +28,15 @@ class Seated:
 
 
 @frozen
+class Brief:
+    """The definition and the inputs that a run went by, from an event on."""
+
+    since: int
+    flow_blob: str
+    inputs_blob: str
+
+
+@frozen
 class FlowRun(Record):
     id: str
     name: str
@@ -56,6 +65,7 @@ class FlowRun(Record):
     number: int = 0
     # The event that last started or resumed it.
     sitting: int = 0
+    briefs: tuple[Brief, ...] = ()
 
     @property
     def key(self) -> str:
@@ -69,6 +79,11 @@ class FlowRun(Record):
     def owner(self) -> str:
         return f"flow {self.id}"
 
+    def asked_at(self, seq: int) -> tuple[str, str]:
+        """The blobs of the definition and the inputs behind the turn of that event."""
+        brief = next(each for each in reversed(self.briefs) if each.since < seq)
+        return brief.flow_blob, brief.inputs_blob
+
     def seats_of(self, step: Step) -> list[Seated]:
         return [each for each in self.seats if step.asks(each.seat)]
 
@@ -81,7 +96,9 @@ class FlowStarted(SideEvent):
 
     def fold(self, ledger: Ledger, entry: Entry) -> None:
         run = evolve(self.run, rested="", phase="", seal="", archived=False, sitting=entry.seq)
-        run = evolve(run, worktree=entry.worktree(run.worktree))
+        before = old.briefs if (old := ledger.get(FlowRun, run.id)) else ()
+        briefs = (*before, Brief(entry.seq, run.flow_blob, run.inputs_blob))
+        run = evolve(run, worktree=entry.worktree(run.worktree), briefs=briefs)
         ledger.put(evolve(run, began=run.began or entry.time, number=run.number or entry.seq))
 
 

@@ -17,7 +17,7 @@ from hpp.store.chain import Position
 MEMORY = ":memory:"
 
 # Raise the number when a record or the fold changes, so that older indexes are rebuilt.
-_FORMAT = f"{__version__}/3"
+_FORMAT = f"{__version__}/4"
 _MOST_CACHED = 20_000
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS reached (format, stamp, seq, sha256, offset);

@@ -52,6 +52,22 @@ def test_one_objection_merges_and_does_not_release(party, ending):
     assert (run["ok"], codes(run, "merge"), codes(run, "release")) == (False, [], ["not-approved"])
 
 
+@pytest.mark.parametrize("prompt", ["two reviewers", "Audit another"])
+def test_a_fail_stands_until_the_files_or_the_inputs_differ(party, prompt):
+    party.script(gem=by_prompt(says(verdict()), {prompt: says(verdict("fail"))}))
+    party.run("triparty")
+    party.script(says(verdict()))
+    redone = party.resume("--redo", "review-a", "--redo", "review-b")
+    assert {turn["verdict"] for turn in turns(redone).values()} == {None, "pass"}
+    assert (codes(redone, "merge"), codes(redone, "release")) == ([], ["not-approved"])
+    assert party.resume("--input", "context=That case cannot occur")["ok"]
+    again = party.run("triparty")
+    assert "in triparty-1" in again["gates"]["release"]["unmet"][0]["message"]
+    assert state(party) == ("merged_ready", True, False)
+    party.shop.write("mended.py", "")
+    assert party.resume()["ok"]
+
+
 def test_scripted_agents_never_release(tmp_path):
     run = Party(tmp_path, options="scripted = true\n").run("triparty")
     assert (codes(run, "merge"), set(codes(run, "release"))) == ([], {"scripted"})
