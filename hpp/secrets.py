@@ -4,7 +4,7 @@ Every pattern starts with a literal and never rescans what it has passed, so the
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 MARKER = "[secret]"
 
@@ -75,6 +75,27 @@ def scrub(text: str) -> str:
             pieces += [text[done:start], MARKER]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def scrub_fields(fields: Mapping[str, object]) -> dict[str, object]:
+    """JSON values, of which one may be a secret only by the name that it stands under."""
+    return {scrub(str(name)): _scrub_named(value, str(name)) for name, value in fields.items()}
+
+
+def _scrub_named(value: object, name: str) -> object:
+    if isinstance(value, dict):
+        return scrub_fields(value)
+    if isinstance(value, list):
+        return [_scrub_named(each, name) for each in value]
+    prefix, plain = f'{name}="', str(value)
+    # A password may hold spaces and quotes, at which the search of running text would stop.
+    joined = prefix + re.sub(r"""[\s"'\\]""", "~", plain)
+    if isinstance(value, str | int) and scrub(joined) == prefix + MARKER:
+        return MARKER
+    if not isinstance(value, str):
+        return value
+    labelled = scrub(f'{prefix}{value}"')
+    return labelled[len(prefix) : -1] if labelled.startswith(prefix) else scrub(value)
 
 
 def find(text: str) -> list[str]:

@@ -14,7 +14,7 @@ from hpp.errors import Refusal, Unmet, require
 from hpp.formats import flow_file, json_schemas
 from hpp.protocol import canonical, graph
 from hpp.protocol.steps import Flow
-from hpp.secrets import scrub
+from hpp.secrets import scrub, scrub_fields
 
 
 class Described(TypedDict):
@@ -97,7 +97,7 @@ def inputs_for(flow: Flow, given: Mapping[str, Any], fix: str) -> dict[str, Any]
                 yield Unmet("missing-input", f"{flow.name} needs --input {name}=VALUE", fix)
 
     require(faults())
-    return dict(scrubbed(canonical.plain(inputs)))
+    return scrub_fields(canonical.plain(inputs))
 
 
 def scrubbed(value: Any) -> Any:

@@ -110,7 +110,7 @@ def append_note(
 ) -> Appended:
     """A note changes no state. Every other kind of event has to be earned."""
     from hpp.protocol.events import Note
-    from hpp.secrets import scrub
+    from hpp.secrets import scrub, scrub_fields
 
     if kind != Note.TYPE:
         earned_by = {step["event"]: step["command"] for step in TRANSITIONS}
@@ -118,19 +118,7 @@ def append_note(
         fix = earned_by.get(kind, "hpp event append --help")
         raise refuse("gated-event", f"{kind!r} cannot be appended by hand: {how}", fix)
 
-    def scrubbed(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {scrub(str(name)): scrubbed(each, str(name)) for name, each in value.items()}
-        if isinstance(value, list):
-            return [scrubbed(each, key) for each in value]
-        if not isinstance(value, str):
-            return value
-        # A value may be a secret only by the name that it stands under.
-        labelled = scrub(f'{key}="{value}"') if key else ""
-        prefix = f'{key}="'
-        return labelled[len(prefix) : -1] if labelled.startswith(prefix) else scrub(value)
-
-    note = Note(scrub(text), scrubbed(data or {}))
+    note = Note(scrub(text), scrub_fields(data or {}))
     with project.log.write() as writer:
         if item is not None:
             item_named(writer.ledger, item)

@@ -342,3 +342,13 @@ def test_the_checks_step_needs_an_executed_test_as_evidence_does(tmp_path, insid
     party.shop.edit("[checks.tests]\n", '[checks.tests]\njunit = "r.xml"\n', "hpp.toml")
     party.shop.ok("config", "adopt", "--key", party.shop.key, "--yes")
     assert party.run(party.flow({"id": "verify", "do": "checks"}))["ok"] == ok
+
+
+@pytest.mark.parametrize("value", ["hunter22", "my old horse", "73914628"])
+def test_an_input_is_a_secret_by_its_name_too(party, value):
+    step = {"id": "a", "run": "cat", "prompt": "{{db_password}} {{colour}}"}
+    flow = party.flow(step, state={"db_password": {}, "colour": {}})
+    run = party.run(flow, "-i", f"db_password={value}", "-i", "colour=maroon22")
+    assert run["state"] == {"db_password": "[secret]", "colour": "maroon22"}
+    kept = [party.shop.log, *(party.shop.store / "blobs").iterdir()]
+    assert not any(value in path.read_text() for path in kept)
