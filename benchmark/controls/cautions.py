@@ -43,6 +43,7 @@ _DOUBTS: dict[str, Callable[[Repo], object]] = {
     "newly-skipped": lambda repo: repo.write(WORK, _ONE_SKIPPED),
     "rules-edited": lambda repo: repo.declare(CHECK + "timeout = 1\n"),
     "new-ignored-paths": lambda repo: repo.write("src/report.xml", ""),
+    "conflict-markers": lambda repo: repo.write("src/merged", "<<<<<<< ours\n"),
     "earlier-fail": lambda repo: repo.judge("fail"),
     "verdict-unseen": Repo.judge,
     "passed-after-failing": _fail_once,

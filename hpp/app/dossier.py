@@ -54,7 +54,8 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
     since = _since(worktree, earlier[-1].review.change, change) if comparable else None
     summary = objects.diff(worktree, change.base, change.tree, stat=True)
     catching_up = _catching_up(worktree, facts) if FILE in summary else ()
-    warnings = (*cautions(facts, ignored), *catching_up, *_others(ledger, facts))
+    conflicted = objects.with_new_markers(worktree, change.base, change.tree)
+    warnings = (*cautions(facts, ignored, conflicted), *catching_up, *_others(ledger, facts))
     return {
         "id": item.id,
         "title": item.spec.title,

@@ -14,7 +14,7 @@ from hpp.protocol.actors import share_a_session
 from hpp.protocol.gates import commit_command
 from hpp.protocol.ledger import Ledger, config_in
 from hpp.protocol.records import STARTED, VERIFIED, Checkout, Item, Lane, clone_of
-from hpp.repo import checkouts, history, refs
+from hpp.repo import checkouts, history, objects, refs
 from hpp.repo.locate import Worktree, branch
 from hpp.store import heartbeats, team
 from hpp.store.races import decides
@@ -143,10 +143,15 @@ def _loose_work(
     if worktree:
         head = assessor.head(worktree)
         tips.add(head if branch(worktree) != target else "")
-        if assessor.snapshot(worktree).tree != refs.resolve(here, head or "HEAD", "tree"):
-            working = item and item.group == STARTED
-            fix = commit_command(worktree.top, item.spec.title) if item and working else shelve
-            yield Unmet("dirty-worktree", f"{worktree.top} has uncommitted work", fix)
+        tree = assessor.snapshot(worktree).tree
+        if tree != refs.resolve(here, head or "HEAD", "tree"):
+            objects.keep(worktree, head, tree)
+            message, fix = f"{worktree.top} has uncommitted work", shelve
+            if conflicted := objects.with_new_markers(worktree, head, tree):
+                message += f", with conflict markers in {text.listed(conflicted)}"
+            elif item and item.group == STARTED:
+                fix = commit_command(worktree.top, item.spec.title)
+            yield Unmet("dirty-worktree", message, fix)
     carried_on = item and item.replaced_by and item.commit
     for tip in tips - {"", carried_on}:
         fork = history.merge_base(here, tip, assessor.targets(target).values())

@@ -27,11 +27,14 @@ class Caution:
     message: str
 
 
-def cautions(facts: Facts, newly_ignored: Iterable[str]) -> list[Caution]:
+def cautions(facts: Facts, newly_ignored: Iterable[str], conflicted: list[str]) -> list[Caution]:
     found = [*_history(facts), *_counts(facts), *_paths(facts), *dict.fromkeys(_checkers(facts))]
     if hidden := [path for path in newly_ignored if not _CACHES.search(path)]:
         message = f"ignored by git and new since the start: {text.listed(hidden)}"
         found.append(Caution("new-ignored-paths", message))
+    if conflicted:
+        message = f"adds conflict markers: {text.listed(conflicted)}"
+        found.append(Caution("conflict-markers", message))
     return found
 
 

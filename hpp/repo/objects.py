@@ -4,6 +4,7 @@ A tree-ish here is an id or a revision, and "" is the empty tree.
 """
 
 import os
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from hpp.repo.ref_files import is_id
 from hpp.repo.survey import NO_INDEX, plumbing
 from hpp.repo.vault import Vault, open_vault
 
+_MARKER = "^(<{7}|>{7}) "
 _MOST_REMEMBERED = 16
 _GITLINK = "160000"
 _NO_BLOB = ("000000", _GITLINK)
@@ -119,6 +121,19 @@ def patch(worktree: Worktree, old: str, new: str, *, stat: bool = False) -> byte
 def diff(worktree: Worktree, old: str, new: str, *, stat: bool = False) -> str:
     """The same, for a reader."""
     return patch(worktree, old, new, stat=stat).decode(errors="backslashreplace")
+
+
+def with_new_markers(worktree: Worktree, old: str, new: str) -> list[str]:
+    """The files to which a kept change adds conflict markers. `=======` also underlines titles."""
+    ends = _resolve(worktree, old), _resolve(worktree, new)
+    asked = ("diff-tree", "-r", "-z", "--name-only", "--find-renames", f"-G{_MARKER}")
+    with open_vault(worktree, ends[1]) as vault:
+        touched = records(vault.start(*asked, *ends, "--").output())
+
+    def count(end: str, path: str) -> int:
+        return len(re.findall(_MARKER.encode(), read(worktree, end, path) or b"", re.MULTILINE))
+
+    return [p for p in map(os.fsdecode, touched) if count(ends[1], p) > count(ends[0], p)]
 
 
 def merge(worktree: Worktree, base: str, ours: str, theirs: str) -> Merged:

@@ -125,3 +125,16 @@ def test_an_item_from_an_older_base_does_not_bring_a_removed_agent_back(tmp_path
     shop.ok("config", "adopt", "--key", shop.key, "--yes")
     lane.advance("verified")
     assert shop.ok("agent", "list")["agents"] == []
+
+
+def test_only_conflict_markers_that_the_change_adds_are_pointed_out(tmp_path):
+    conflict = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
+    shop = Shop.create(tmp_path, files={"mended": conflict, "sample": f"A sample\n{conflict}"})
+    lane = shop.start(worktree=True, lane="one")
+    lane.write("mended", "Heading\n=======\n")
+    lane.git("mv", "sample", "moved")
+    assert "conflict-markers" not in warnings(lane)
+    assert " commit " in shop.hpp("lane", "close", "one", "--json").json["next"]
+    lane.write("caf\xe9 menu", conflict)
+    assert "warning: adds conflict markers: caf\xe9 menu\n" in lane.hpp("review").out
+    assert shop.hpp("lane", "close", "one", "--json").json["next"] == "hpp lane close one --shelve"
