@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hpp.app import Project, release_lane, save_checkpoint, teams
+from hpp.app import Project, add_work, release_lane, save_checkpoint, teams
 from hpp.protocol.events import Note
 from hpp.repo.team_ref import REF, TeamRef
 from hpp.store import segments, team
@@ -78,6 +78,15 @@ def second_log(repo: Repo, wrong: bool) -> None:
     if wrong:
         repo.at("remote").git("update-ref", REF, f"{REF}^")
     teams.enable_team(two)
+
+
+@control("team-exists", at=_shared)
+def first_item_of_a_clone(repo: Repo, wrong: bool) -> None:
+    """A fresh clone begins no log of its own beside the team's."""
+    repo.git("clone", "-q", "--template=", "../remote", "../three")
+    if not wrong:
+        repo.at("remote").git("update-ref", "-d", REF)
+    add_work(repo.at("three").person, "mine", "Mine")
 
 
 @control("own-log", at=_shared)

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from hpp.app.ordering import unknown_dependency
 from hpp.app.project import Project
-from hpp.app.rules import writing
+from hpp.app.rules import in_force, readable_in, writing
 from hpp.errors import refuse, require
 from hpp.formats import spec_file
 from hpp.protocol import graph
@@ -16,7 +16,9 @@ from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.records import Item
 from hpp.protocol.standing import still_open
 from hpp.protocol.work import Criterion, Spec, spec_of
+from hpp.repo import refs
 from hpp.secrets import scrub
+from hpp.store import team
 from hpp.store.races import decides
 
 
@@ -48,6 +50,7 @@ def add_work(
     tier: str = "",
 ) -> Planned:
     spec = _scrubbed(spec_of(item, title, map(Criterion, accept), scope, after, tier))
+    _require_no_team_to_join(project)
     with writing(project) as writer:
         if writer.ledger.get(Item, item):
             raise refuse("item-exists", f"there is already an item {item}", f"hpp work show {item}")
@@ -99,7 +102,28 @@ def cancel_work(project: Project, item: str, reason: str = "") -> Planned:
 
 def import_work(project: Project, path: str) -> Imported:
     """All or nothing, and safe to repeat. Items that the file does not name are left alone."""
-    return _import(project, {spec.id: _scrubbed(spec) for spec in spec_file.load(path)})
+    specs = {spec.id: _scrubbed(spec) for spec in spec_file.load(path)}
+    _require_no_team_to_join(project)
+    return _import(project, specs)
+
+
+def _require_no_team_to_join(project: Project) -> None:
+    """Until its first item a clone can join with nothing to give up, so the remote is asked then.
+
+    A clone does not fetch the team's ref. One whose rules never were on the remote asks nothing.
+    """
+    here = project.here
+    with project.log.read() as ledger:
+        if ledger.count(Item) or team.member(here.store).ever_joined:
+            return
+        target = in_force(project, ledger).target
+    from hpp.repo import remotes, team_ref
+
+    remote = remotes.usual(here)
+    tip = refs.targets(here, target).get(f"refs/remotes/{remote}/{target}")
+    if remote and tip and readable_in(here, tip) and team_ref.is_on(here, remote):
+        message = f"{remote} has a team's log, and this would begin a separate one"
+        raise refuse("team-exists", message, "hpp team join")
 
 
 @decides

@@ -290,7 +290,11 @@ def _resume(
         "ready": [each.id for each in ready],
     }
     if not item:
-        if not ledger.get(Rules) and not assessor.has_config_file():
+        if ledger.get(Rules):
+            return result
+        if assessor.has_config_file():
+            result["why"] = "this clone has no log yet; if a team shares one, run `hpp team join`"
+        else:
             result["next"], result["why"] = "hpp init --apply", "hpp is not set up here"
         return result
     found: dict[str, Any] = dict(described.get(item.id) or describe(assessor, ledger, item))

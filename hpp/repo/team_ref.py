@@ -17,7 +17,24 @@ REF = "refs/hpp/team"
 _DRAFT = b"refs/hpp/team-draft"
 _MOST_PARENTS = 500
 # Git itself would wait for ever on a remote that has gone silent.
-_PATIENCE, _PATIENCE_FOR_ALL = 120, 3600
+_GLANCE, _PATIENCE, _PATIENCE_FOR_ALL = 3, 120, 3600
+
+
+def is_on(here: Worktree, remote: str) -> bool:
+    """A glance that asks for no password. False also when the remote is slow or out of reach."""
+    with TemporaryFile() as said:
+        files = dict.fromkeys((1, 2), said.fileno())
+        call = start(here, "ls-remote", "--exit-code", "--", remote, REF, files=files)
+        return not _wait(call, _GLANCE).code
+
+
+def _wait(call: Call, seconds: float) -> Call:
+    limit = Timer(seconds, call.stop)
+    limit.start()
+    try:
+        return call.wait()
+    finally:
+        limit.cancel()
 
 
 class TeamRef:
@@ -101,12 +118,7 @@ class TeamRef:
         with TemporaryFile() as said:
             files, env = dict.fromkeys((1, 2), said.fileno()), remotes.signing_in()
             call = start(self._here, verb, *remotes.ONLY_THE_REF, *args, env=env, files=files)
-            limit = Timer(_PATIENCE_FOR_ALL if whole else _PATIENCE, call.stop)
-            limit.start()
-            try:
-                call.wait()
-            finally:
-                limit.cancel()
+            _wait(call, _PATIENCE_FOR_ALL if whole else _PATIENCE)
             said.seek(0)
             call.stderr = said.read() or b"it did not answer"
         return call

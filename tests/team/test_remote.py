@@ -8,7 +8,8 @@ import pytest
 
 from hpp import app
 from hpp.protocol.events import Note
-from tests.shop import CLAUDE, MAKER
+from tests.hooks.session import Session
+from tests.shop import CLAUDE, MAKER, Shop
 from tests.store.rig import Store
 from tests.team.rig import REF, Team, head, notes
 
@@ -29,10 +30,31 @@ def test_an_existing_log_moves_over_whole(shop):
     assert two.ok("lane", "merge", "A")["merged"] == two.git("rev-parse", "main")
 
 
+def test_a_fresh_clone_is_led_to_join_before_its_first_item(tmp_path):
+    team, add = Team(Shop.create(tmp_path), enable=False), ("work", "add", "A", "--title", "a")
+    team.clone("early", join=False).ok(*add)
+    team.first.ok("team", "enable")
+    fresh, asked = team.clone("fresh", join=False), tmp_path / "asked"
+    team.before_each("upload", fresh, f"touch {asked}")
+    assert "hpp team join" in fresh.ok("status")["why"]
+    Session(fresh).brief()
+    assert not asked.exists()
+    spec = tmp_path / "spec.json"
+    spec.write_text('{"work": [{"id": "B", "title": "b", "acceptance": ["it works"]}]}')
+    assert fresh.refused("work", "import", spec) == ["team-exists"]
+    refused = fresh.hpp(*add, "--json")
+    assert refused.codes == ["team-exists"]
+    fresh.follow(refused.json["next"])
+    fresh.ok(*add)
+    assert head(fresh) == head(team.first)
+
+
 def test_a_log_of_ones_own_is_never_dropped_unasked(team):
     two, three = team.clone("two", join=False), team.clone("three", join=False)
     three.ok("init", "--apply", "--yes", "--no-trial")
+    two.git("remote", "set-url", "origin", team.folder / "out-of-reach")
     two.ok("work", "add", "mine", "--title", "Mine")
+    two.git("remote", "set-url", "origin", team.remote.top)
     own = two.log.read_bytes()
     assert two.refused("team", "enable") == ["team-exists"]
     assert two.refused("team", "join") == ["own-log"]
