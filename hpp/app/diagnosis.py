@@ -23,6 +23,8 @@ from hpp.repo.snapshot import snapshot
 from hpp.store import files
 
 _OLDEST_GIT = (2, 38)
+# A replay takes about a second for this many events.
+MOST_REPLAYED = 10_000
 
 
 class Report(TypedDict):
@@ -30,12 +32,12 @@ class Report(TypedDict):
     checks: list[Diagnosis]
 
 
-def doctor(path: str = ".") -> Report:
+def doctor(path: str = ".", *, most_replayed: float = MOST_REPLAYED) -> Report:
     """It starts no agent, but it does run the hook commands in the project's settings."""
     found = [checked("git", _git, command="git version")]
     try:
         with Project(path) as project:
-            found += _repository(project)
+            found += _repository(project, most_replayed)
     except Refusal as refusal:
         found.append(refused("repository", refusal, "warning"))
     levels: tuple[Level, ...] = ("failed", "warning", "ok")
@@ -63,12 +65,20 @@ def readiness(
     yield unverified("guards", "the controls were not run", "hpp benchmark -k 3")
 
 
-def _repository(project: Project) -> Iterator[Diagnosis]:
+def _repository(project: Project, most_replayed: float) -> Iterator[Diagnosis]:
     yield checked("files", lambda: f"tree {snapshot(project.here).tree[:12]}")
     yield checked("store", lambda: _store(project), "warning")
     yield (log := checked("log", lambda: _log(project), command="hpp event verify"))
     if log["status"] != "ok":
         return
+    with project.log.read() as ledger:
+        events = ledger.position.seq
+    if events > most_replayed:
+        yield unverified("index", "a log this long is not replayed", "hpp doctor --replay")
+    else:
+        yield (index := checked("index", lambda: _index(project), command="hpp doctor"))
+        if index["status"] != "ok":
+            return
     try:
         with project.log.read() as ledger:
             config = rules.in_force(project, ledger)
@@ -133,6 +143,11 @@ def _store(project: Project) -> str:
 
 def _log(project: Project) -> str:
     end, torn = project.log.verify()
+    tail = f"; {torn} torn bytes await the next write" if torn else ""
+    return f"{end.seq} events, and the chain is intact{tail}"
+
+
+def _index(project: Project) -> str:
     replayed = project.log.replayed()
     with project.log.read() as ledger:
         rows = zip_longest(ledger.contents(), replayed.contents())
@@ -142,8 +157,7 @@ def _log(project: Project) -> str:
         raise refuse(
             "index-damaged", "the index did not match the log, and was dropped", "hpp status"
         )
-    tail = f"; {torn} torn bytes await the next write" if torn else ""
-    return f"{end.seq} events, chain and signatures intact, index equal to a replay{tail}"
+    return "equal to a replay of the log, whose signatures are good"
 
 
 def _rules(project: Project, config: Config) -> str:

@@ -7,7 +7,7 @@ from hpp.protocol.manifest import EXIT_CODES
 
 
 def define_doctor(parser: Parser) -> None:
-    parser.runs(_doctor, "hpp doctor")
+    parser.runs(_doctor, "hpp doctor").flag("--replay", "replay the log, however long it is")
 
 
 def checklist(found: Iterable[Diagnosis], *, commands: bool) -> str:
@@ -19,10 +19,10 @@ def checklist(found: Iterable[Diagnosis], *, commands: bool) -> str:
     return table(("CHECK", "STATUS", "DETAIL"), rows)
 
 
-def _doctor(_: Arguments) -> Reply:
+def _doctor(given: Arguments) -> Reply:
     from hpp.app.diagnosis import doctor
 
-    report = doctor()
+    report = doctor(most_replayed=float("inf")) if given.replay else doctor()
     fixes = dict.fromkeys(f"next: {each['fix']}" for each in report["checks"] if each["fix"])
     code = {"ok": 0, "warning": FAILED, "failed": EXIT_CODES["refused"]}[report["status"]]
     return Reply(report, f"{checklist(report['checks'], commands=False)}\n{lines(*fixes)}", code)

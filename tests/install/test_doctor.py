@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from hpp import app
 from hpp.install import codex_trust
 from tests.install.wiring import AGENT_HOSTS, HOOK_FILES, doctor, install
 from tests.shop import Shop
@@ -45,7 +46,9 @@ def test_it_drops_an_index_that_differs_from_the_log(shop):
     index.execute("DELETE FROM records WHERE instr(doc, 'Do A')")
     index.commit()
     index.close()
-    assert [doctor(shop)["log"]["status"] for _ in range(2)] == ["failed", "ok"]
+    unreplayed = app.doctor(str(shop.top), most_replayed=1)["checks"]
+    assert [each["status"] for each in unreplayed if each["check"] == "index"] == ["not-verified"]
+    assert [doctor(shop)["index"]["status"] for _ in range(2)] == ["failed", "ok"]
 
 
 def test_it_warns_of_a_key_that_any_agent_could_use(shop, home):
