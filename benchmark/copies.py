@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -35,6 +36,14 @@ def make(source: str, target: str) -> None:
                     content = content[os.write(file, content) :]
             finally:
                 os.close(file)
+
+
+def remove(folder: str) -> None:
+    """Twice as quick as `shutil.rmtree`. What it cannot remove goes with the scratch folder."""
+    with suppress(OSError):
+        for entry in list(os.scandir(folder)):
+            (remove if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+        os.rmdir(folder)
 
 
 @cache

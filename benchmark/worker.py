@@ -4,6 +4,7 @@ It reads its order from stdin, and answers with one JSON object a line: the plan
 Workers share a scratch folder, where each takes the next run that no other has taken.
 """
 
+import gc
 import json
 import os
 import shutil
@@ -19,6 +20,7 @@ from hpp.errors import Refusal
 from hpp.instruments.evals import InstrumentFailure, Outcome, attempt
 from hpp.store import locks
 
+from . import copies
 from .control import Control, chosen
 from .scratch import Broken, Repo
 from .stages import Stage
@@ -84,7 +86,7 @@ def case(scratch: Path, control: Control, wrong: bool) -> Outcome:
     finally:
         signal.alarm(0)
         repo.close()
-        shutil.rmtree(repo.folder, ignore_errors=True)
+        copies.remove(str(repo.folder))
     return Outcome("fail", "it was let through") if wrong else Outcome("pass")
 
 
@@ -105,6 +107,7 @@ def _answers(scratch: Path, k: int, only: list[str], quick: bool) -> Iterator[ob
 
 
 def main() -> None:
+    gc.set_threshold(100_000)
     for answer in _answers(Path.cwd(), **json.load(sys.stdin)):
         print(json.dumps(answer), flush=True)
 

@@ -46,7 +46,7 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
     own = assessor.own_worktree(item)
     worktree = own or project.here
     objects.keep(worktree, change.base, change.tree)
-    ignored = workspaces.newly_ignored(project, item, own) if own else []
+    ignored = workspaces.newly_ignored(project, item, assessor.survey(own)) if own else []
     earlier = item.verdicts or (item_named(ledger, item.replaces).verdicts if item.replaces else ())
     moved_on = earlier and earlier[-1].review.change.digest not in facts.same_change
     # In a team, the bytes that were judged may never have left their clone.

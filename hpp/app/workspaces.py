@@ -23,6 +23,7 @@ from hpp.protocol.runs import Check
 from hpp.repo import checkouts, objects, refs
 from hpp.repo.locate import Worktree, is_unfinished, worktree_named
 from hpp.repo.snapshot import ignored_paths
+from hpp.repo.survey import Survey
 from hpp.store import locks
 from hpp.store.writer import Writer
 
@@ -50,13 +51,13 @@ def free_name(project: Project, ledger: Ledger, item: Item) -> str:
 
 
 def ignored_blob(project: Project, worktree: Worktree) -> str:
-    paths = ignored_paths(worktree)
+    paths = ignored_paths(Survey(worktree))
     return project.log.blobs.put(canonical.encode(paths)) if paths else ""
 
 
-def newly_ignored(project: Project, item: Item, worktree: Worktree) -> list[str]:
+def newly_ignored(project: Project, item: Item, survey: Survey) -> list[str]:
     before = set(json.loads(project.log.blobs.get(item.ignored_blob)) if item.ignored_blob else [])
-    return [path for path in ignored_paths(worktree) if path not in before]
+    return [path for path in ignored_paths(survey) if path not in before]
 
 
 def save(

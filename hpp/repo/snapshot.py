@@ -54,10 +54,10 @@ def snapshot_of(survey: Survey, *, exact: bool = False) -> Snapshot:
     return _snapshot(Survey(survey.worktree), exact)
 
 
-def ignored_paths(worktree: Worktree) -> list[str]:
+def ignored_paths(survey: Survey) -> list[str]:
     """Ignored paths. A wholly ignored folder is one path that ends in a slash."""
     paths: list[str] = []
-    for path in _others(Survey(worktree), "--ignored", "--exclude-standard", "--directory"):
+    for path in _others(survey, "--ignored", "--exclude-standard", "--directory"):
         if not (paths and paths[-1].endswith("/") and path.startswith(paths[-1])):
             paths.append(path)
     return paths

@@ -11,6 +11,7 @@ import pytest
 from hpp.errors import Refusal
 from hpp.repo.objects import changes
 from hpp.repo.snapshot import ignored_paths, locally_hidden, snapshot
+from hpp.repo.survey import Survey
 from tests.repo.sandbox import Sandbox
 
 ADD = "git add -A && git commit -qm add"
@@ -301,7 +302,7 @@ def test_ignored_folders_are_collapsed(repo):
     for path in ("node_modules/a/b", "src/x.log", "new/kept", "new/y.log", "lib/z.log"):
         repo.write(path, "")
     expected = ["hideout/", "lib/z.log", "new/y.log", "node_modules/", "src/x.log"]
-    assert ignored_paths(repo.worktree) == expected
+    assert ignored_paths(Survey(repo.worktree)) == expected
 
 
 def test_locally_hidden_leaves_out_what_gitignore_hides(repo, home):
