@@ -13,7 +13,18 @@ from hpp.errors import Unmet, listing
 from hpp.protocol import claims, gates, scope
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import STATES, reaches
-from hpp.protocol.records import ENDED, LANDED, OPEN, STARTED, VERIFIED, Checkout, Item, Lane, Rules
+from hpp.protocol.records import (
+    ENDED,
+    LANDED,
+    OPEN,
+    STARTED,
+    VERIFIED,
+    Checkout,
+    Item,
+    Lane,
+    Rules,
+    clone_of,
+)
 from hpp.protocol.standing import Standing
 
 MOST_READY = 20
@@ -328,5 +339,11 @@ def _most_pressing(assessor: Assessor, ledger: Ledger, ready: list[Item]) -> Ite
     driven = [item for item in started if item.holder and item.holder.agent]
     unchecked = (i for i in driven if not i.parked and not reaches(i.recorded, "checked"))
     left = (item for item in unchecked if _left_by_run(assessor, assessor.standing(ledger, item)))
-    in_order = (cut_short, to_land, left, driven, free, started, ledger.scan(Item, OPEN))
+    # Whoever verified another clone's work may be the one who has to land it.
+    from_afar = (
+        item
+        for item in ledger.scan(Item, VERIFIED)
+        if clone_of(item.worktree) and not assessor.merged(ledger, item)
+    )
+    in_order = (cut_short, to_land, left, driven, free, started, ledger.scan(Item, OPEN), from_afar)
     return next(chain(*in_order), None)

@@ -257,3 +257,16 @@ def test_every_write_in_the_source_can_be_decided_again():
             if writes != ("decides" in map(ast.unparse, node.decorator_list)):
                 bare.append(f"{path.stem}.{node.name}")
     assert bare == []
+
+
+@pytest.mark.parametrize("worktree", [True, False])
+def test_another_clones_verified_item_is_open_until_it_lands(team, worktree):
+    team.first.git("checkout", "-qb", "feature")
+    team.first.start(worktree=worktree).advance("approved").commit()
+    team.first.ok("team", "sync")
+    other = team.clone("other")
+    other.ok("verify", "A")
+    waiting = other.ok("status")
+    assert waiting["why"].endswith("not merged yet")
+    other.follow(waiting["next"])
+    assert other.ok("status")["why"] == "no work is open"
