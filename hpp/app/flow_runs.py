@@ -118,8 +118,8 @@ def present_tree(project: Project, replay: Replay) -> str:
 
 
 def is_running(project: Project, run: str) -> bool:
-    return locks.is_held(project.lock_path(f"flow-{run}"))
+    return locks.is_held(project.flow_lock(run))
 
 
 def sole_writer(project: Project, run: str) -> AbstractContextManager[None]:
-    return liveness.alone(project, project.lock_path(f"flow-{run}"), run, f"hpp flow status {run}")
+    return liveness.alone(project, project.flow_lock(run), run, f"hpp flow status {run}")

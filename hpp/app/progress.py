@@ -1,5 +1,6 @@
 """Where each item stands, why, and what to run next."""
 
+import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, TypedDict
@@ -26,6 +27,7 @@ from hpp.protocol.records import (
     clone_of,
 )
 from hpp.protocol.standing import Standing
+from hpp.store import locks
 
 MOST_READY = 20
 _EFFORTS = {"setup": "the worktree's set-up", "evidence": "the checks", "merge": "the merge"}
@@ -89,6 +91,7 @@ class Resume(TypedDict):
     stale: Stale | None
     findings: list[dict[str, Any]]
     ready: list[str]
+    interrupted_flows: list[dict[str, str]]
 
 
 def item_status(
@@ -137,7 +140,27 @@ def resume(
     if not assessor:
         return remembered(project, f"resume {item}", lambda a: resume(project, item, assessor=a))
     with project.log.read() as ledger:
-        return _resume(assessor, ledger, None if item is None else project.item(ledger, item), {})
+        step = _resume(assessor, ledger, None if item is None else project.item(ledger, item), {})
+        step["interrupted_flows"] = runs = list(_interrupted_flows(assessor, ledger))
+    if runs and not step["item"]:
+        step["next"], step["why"] = runs[0]["next"], f"the run {runs[0]['id']} was interrupted"
+    return step
+
+
+def _interrupted_flows(assessor: Assessor, ledger: Ledger) -> Iterator[dict[str, str]]:
+    """Of each flow's newest run in this worktree. An item's council goes on as its review."""
+    project = assessor.project
+    if not os.path.isdir(project.flow_lock("")):
+        return
+    from hpp.protocol.flows import FlowRun
+
+    own = (run for run in ledger.scan(FlowRun) if run.worktree == project.here.name)
+    for run in {run.name: run for run in own if not run.item}.values():
+        if run.rested in ("", "interrupted") and not run.archived:
+            if locks.is_held(project.flow_lock(run.id)):
+                assessor.witness.steady = False
+            else:
+                yield {"id": run.id, "next": f"hpp flow resume {run.id}"}
 
 
 def ready_items(assessor: Assessor, ledger: Ledger) -> Iterator[Item]:
@@ -299,6 +322,7 @@ def _resume(
         "stale": None,
         "findings": [],
         "ready": [each.id for each in ready],
+        "interrupted_flows": [],
     }
     if not item:
         if ledger.get(Rules):

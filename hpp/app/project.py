@@ -87,6 +87,10 @@ class Project:
         """Held for as long as a process works on an item outside the log's lock."""
         return self.lock_path(f"item-{item}")
 
+    def flow_lock(self, run: str) -> str:
+        """In a folder of their own, whose absence tells that no flow has run."""
+        return self.lock_path(f"flows/{run}")
+
     def require_person(self, deed: str, command: str) -> None:
         if self.sessions:
             host = host_of(self.sessions[0])

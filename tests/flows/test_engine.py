@@ -1,6 +1,7 @@
 """Running, resuming and comparing flows of commands and scripted agents."""
 
 import json
+import os
 import signal
 
 import psutil
@@ -352,3 +353,20 @@ def test_an_input_is_a_secret_by_its_name_too(party, value):
     assert run["state"] == {"db_password": "[secret]", "colour": "maroon22"}
     kept = [party.shop.log, *(party.shop.store / "blobs").iterdir()]
     assert not any(value in path.read_text() for path in kept)
+
+
+def test_hpp_resume_names_a_run_once_it_is_interrupted(party):
+    shop = party.shop
+    party.script(ant="sleep 60")
+    running = shop.spawn("flow", "run", chain(party), "-i", "topic=x", start_new_session=True)
+    wait_for(party.calls)
+    assert shop.process("resume").json["interrupted_flows"] == []
+    os.killpg(running.pid, signal.SIGKILL)
+    running.communicate()
+    assert shop.process("resume").json["next"] == "hpp flow resume flow-1"
+    shop.ok("work", "add", "A", "--title", "a")
+    step = shop.ok("resume")
+    assert step["next"] == "hpp start A"
+    party.script(says())
+    shop.follow(step["interrupted_flows"][0]["next"])
+    assert shop.ok("resume")["interrupted_flows"] == []
