@@ -173,6 +173,7 @@ class Engine:
         self._settle(self._transcript.reply_from(slot, turn), f"done in {turn.seconds:.1f} s")
 
     def _settle(self, reply: Reply, good: str) -> None:
-        words = good if reply.status == "done" else f"{reply.status}: {reply.why:.200}"
+        words = good if reply.status == "done" else reply.status
+        words += f": {reply.why:.200}" if reply.why else ""
         self._asker.progress(reply.slot.key, text.line(words))
         self._schedule.settle(reply)

@@ -98,7 +98,12 @@ class Builtins:
         same = f"No file differs from the commit {base}."
         if after_edits and not patch:
             return Answer("failed", detail=f"the step that was to edit files did not. {same}")
-        return Answer("answered", patch or f"{same} Judge the files as they are.")
+        if patch:
+            return Answer("answered", patch)
+        note = (
+            f"the diff from {base[:12] or 'nothing'} is empty, so the files are judged as they are"
+        )
+        return Answer("answered", f"{same} Judge the files as they are.", detail=note)
 
     def _files(self) -> str:
         listing = git(self.worktree, "ls-files", "-z", "--cached", "--others", "--exclude-standard")

@@ -72,6 +72,8 @@ def _summary(run: Run) -> str:
             name: as_text(value) for name, value in run["state"].items() if value not in (None, "")
         }
         parts += [f"{name} = {' '.join(value.split()):.200}" for name, value in state.items()]
+    done = (turn for step in run["steps"] for turn in step["turns"] if turn["status"] == "done")
+    parts += [f"note: {turn['why']}" for turn in done if turn["why"]]
     parts += [f"missing: {each}" for each in run["missing"]]
     parts += [f"  {each['message']} [{each['code']}]" for each in run["unmet"][:_MOST_UNMET]]
     for name, gate in run["gates"].items():

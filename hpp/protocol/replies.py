@@ -104,7 +104,8 @@ class Transcript:
             return Reply(slot, "failed", turn, code="step-failed", why=why)
         try:
             text = self._text_of(turn)
-            return Reply(slot, "done", turn, text, self._read(slot, text))
+            note = turn.detail if slot.step.do else ""
+            return Reply(slot, "done", turn, text, self._read(slot, text), why=note)
         except Refusal as refusal:
             return Reply(slot, unusable, turn, code="answer-damaged", why=str(refusal))
         except ValueError as error:

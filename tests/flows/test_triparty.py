@@ -170,3 +170,10 @@ def test_gates_see_a_review_that_was_not_blind_and_an_audit_that_read_nothing(pa
     ]
     run = party.run(party.flow(*steps, include="triparty"))
     assert codes(run, "merge") == ["not-blind", "unbound-audit"]
+
+
+def test_an_empty_diff_is_pointed_out(party):
+    empty = party.shop.hpp("flow", "run", "triparty").out
+    assert ("is empty, so the files are judged" in empty, "context =" in empty) == (True, False)
+    party.shop.write("new.py", "")
+    assert "is empty" not in party.shop.hpp("flow", "resume").out
