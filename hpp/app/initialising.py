@@ -176,10 +176,8 @@ def _agents(project: Project, dialogue: Dialogue | None) -> Mapping[str, object]
 
 def _write(project: Project, text: str, result: Initialised) -> None:
     path = os.path.realpath(f"{project.here.top}/{FILE}")
-    try:
+    with documents.writing(path):
         files.replace(path, text.encode(), durable=False)
-    except OSError as error:
-        raise refuse("cannot-write", f"cannot write {path}: {error.strerror}", "ls -la") from error
     result["written"].insert(0, FILE)
 
 

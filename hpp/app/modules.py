@@ -5,7 +5,7 @@ import os
 import platform
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from shlex import quote
 from string import Template
 from typing import Any, TypedDict
@@ -77,14 +77,6 @@ def _system() -> str:
     return "wsl" if "microsoft" in platform.release().lower() else "linux"
 
 
-@contextmanager
-def _writing(path: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise refuse("cannot-write", f"cannot write {path}: {error.strerror}", "ls -la") from error
-
-
 def new_module(folder: str) -> dict[str, Any]:
     """A small module that verifies and installs as it is. It is named after its folder."""
     folder = os.path.normpath(folder)
@@ -95,7 +87,7 @@ def new_module(folder: str) -> dict[str, Any]:
         why = f"hpp ships a module {name}" if name in modules.shipped() else f"{folder} exists"
         raise refuse("name-taken", why, "hpp module list")
     places = {module_file.FILE: "", "SKILL.md": f"skills/{name}/"}
-    with _writing(folder):
+    with documents.writing(folder):
         for file, place in places.items():
             content = Template(data.read(f"installers/module/{file}")).substitute(name=name)
             files.replace(
@@ -114,7 +106,7 @@ def seal_module(folder: str) -> dict[str, Any]:
         raise refuse("bad-module", f"{folder} is not a folder", "hpp module seal --help")
     module = modules.load(folder)
     require(lint.contents(module))
-    with _writing(path := os.path.abspath(f"{folder}/{SUMS}")):
+    with documents.writing(path := os.path.abspath(f"{folder}/{SUMS}")):
         files.replace(path, modules.checksums(module).encode(), durable=False)
     return {
         "name": module.name,
@@ -138,7 +130,7 @@ def package_module(name: str, output: str | None = None) -> dict[str, Any]:
     fix = f"hpp module package {quote(name)} --output ../{module.name}.zip"
     if f"{full}/".startswith(f"{os.path.realpath(module.source)}/"):
         raise refuse("bad-output", f"{output} would become one of the module's own files", fix)
-    with _writing(output):
+    with documents.writing(output):
         if os.path.lexists(output) and not _is_package_of(module, output):
             raise refuse("bad-output", f"{output} exists, and is no package of this module", fix)
         files.replace(full, content, durable=False)

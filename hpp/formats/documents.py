@@ -31,7 +31,7 @@ def writing(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise refuse("bad-file", f"cannot write {path}: {error.strerror}", "ls -l") from error
+        raise refuse("cannot-write", f"cannot write {path}: {error.strerror}", "ls -la") from error
 
 
 def write_text(path: str, content: str, mode: str = "w") -> None:

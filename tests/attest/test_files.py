@@ -76,7 +76,7 @@ def test_only_approved_work_is_written_out_and_never_into_its_tree(shop, file):
     refusal = shop.hpp(*create, "A.json", "--json")
     assert refusal.codes == ["output-in-tree"]
     shop.follow(refusal.json["next"])
-    assert shop.refused(*create, file.parent) == ["bad-file"]
+    assert shop.refused(*create, file.parent) == ["cannot-write"]
     shop.write("shop/a.py", "a = 2\n")
     assert "not-approved" in shop.refused(*create, file)
 

@@ -323,4 +323,4 @@ def test_the_summary_is_appended_and_keeps_names_inert(team, tmp_path):
     assert "| A | Do A | me | a&#124;&#60;b&#62;.py |" in written
     assert "### Uncovered paths\n\n- &#33;&#91;x" in written
     assert "could not be checked" in written
-    assert team.home.refused(*RANGE, "main..HEAD", "--summary", tmp_path) == ["bad-file"]
+    assert team.home.refused(*RANGE, "main..HEAD", "--summary", tmp_path) == ["cannot-write"]

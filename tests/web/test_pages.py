@@ -62,7 +62,7 @@ def test_a_report_says_which_items_have_no_page(shop):
         assert sorted(pages["work"].cards) == ["A", "B", "C"]
         assert "2 more items are in the work graph" in pages[""].text
     assert shop.refused("report", "--html", "x.html", "--item", "D") == ["unknown-item"]
-    assert shop.refused("report", "--html", "README.md/x.html") == ["bad-file"]
+    assert shop.refused("report", "--html", "README.md/x.html") == ["cannot-write"]
 
 
 def test_a_verified_item_keeps_its_diff_and_evidence(shop):
