@@ -160,7 +160,15 @@ def adopt(
     _replace(project, rules, ConfigAdopted(wanted, sealed))
     if sealed:
         amendment.sign(private)
-    return {"adopted": True, "changes": changes, "signed_by": signer, "next": "hpp status"}
+    return {"adopted": True, "changes": changes, "signed_by": signer, "next": _then(project)}
+
+
+def _then(project: Project) -> str:
+    """Other clones and CI go by the committed file."""
+    from hpp.app.installing import commit_command, uncommitted
+
+    paths = uncommitted(project, [FILE])
+    return commit_command(project, paths, "Change hpp's rules") if paths else "hpp status"
 
 
 @decides

@@ -138,3 +138,13 @@ def test_only_conflict_markers_that_the_change_adds_are_pointed_out(tmp_path):
     lane.write("caf\xe9 menu", conflict)
     assert "warning: adds conflict markers: caf\xe9 menu\n" in lane.hpp("review").out
     assert shop.hpp("lane", "close", "one", "--json").json["next"] == "hpp lane close one --shelve"
+
+
+def test_adopting_leads_to_committing_the_rules_and_nothing_else(shop):
+    shop.write("hpp.toml", shop.read("hpp.toml") + "[run]\njobs = 2\n")
+    shop.write("draft.txt", "")
+    shop.follow(shop.ok("config", "adopt", "--key", shop.key, "--yes")["next"])
+    assert shop.git("status", "--short") == "?? draft.txt"
+    shop.edit("jobs = 2", "jobs = 3", "hpp.toml")
+    shop.commit()
+    assert shop.ok("config", "adopt", "--key", shop.key, "--yes")["next"] == "hpp status"
