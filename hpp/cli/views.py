@@ -33,8 +33,14 @@ def why_of(item: Row) -> str:
 def item_lines(item: Row) -> list[str | None]:
     """An item's state and what keeps it there, without the next command."""
     others = [each["message"] for each in item["unmet"] if each["message"] != item["why"]]
+    (state, _, marks), why = state_of(item).partition(" "), why_of(item)
+    # The reason of a finished item already begins with its state.
+    if item["ended"] or (state == "verified" and why.startswith(state)):
+        said = why
+    else:
+        said = f"{state} ({marks.replace(' ', ', ')}): {why}" if marks else f"{state}: {why}"
     return [
-        f"{item['id']} is {state_of(item)}: {why_of(item)}",
+        f"{item['id']} is {said}",
         *(f"  also: {message}" for message in others),
     ]
 

@@ -158,14 +158,15 @@ def makers_of(facts: Facts) -> list[Actor]:
 
 def independence(checker: Actor, makers: Iterable[Actor], item: str) -> Iterator[Unmet]:
     """A pass proves only what was declared and what the environment showed."""
-    review = f"hpp review {item}"
+    review, kin_named = f"hpp review {item}", False
     for maker in makers:
         if checker.lane and checker.lane == maker.lane:
             yield Unmet("same-lane", f"the lane {checker.lane} is a maker of {item}", review)
         if share_a_session(checker, maker):
             message = f"this agent session is a maker of {item}, whatever it declares"
             yield Unmet("same-session", message, review)
-        if checker.family == maker.family:
+        if checker.family == maker.family and not kin_named:
+            kin_named = True
             message = f"{checker.model} and the maker {maker} are both of the family {maker.family}"
             yield Unmet("same-family", message, review)
         if not maker.family and checker.family != HUMAN:

@@ -347,3 +347,15 @@ def test_work_committed_before_the_start_is_pointed_to_its_base(shop):
     again = shop.hpp("evidence", "run")
     assert (again.code, "--base" in again.out) == (0, False)
     assert shop.status()["model"] == MAKER
+
+
+def test_a_state_and_a_shared_family_are_each_said_once(shop):
+    shop.start(lane="one").advance("evidenced")
+    shop.ok("start", "A", "--lane", "one", "--model", "claude-haiku-4-5")
+    shown = shop.ok("review", "A", "--lane", "two", "--model", "claude-sonnet-4-5")
+    assert (len(shown["makers"]), [e["code"] for e in shown["unmet"]]) == (2, ["same-family"])
+    shop.judge("fail")
+    assert shop.hpp("status", "A").out.startswith("A is evidenced (needs-fix): ")
+    shop.judge("pass")
+    shop.advance("verified")
+    assert shop.hpp("status", "A").out.startswith("A is verified, and on the target branch as ")
