@@ -6,6 +6,7 @@ Run it once for each release: `pytest -m slow tests/store/keepsake.py`. Never re
 import json
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -92,9 +93,16 @@ def settled(shop):
     return {each["id"]: [each[f] for f in facts] for each in shop.ok("status", "--all")["items"]}
 
 
+@pytest.fixture
+def neutral():
+    """The log keeps a folder's path, and pytest names its own folders after the user."""
+    with TemporaryDirectory(prefix="hpp-", dir="/tmp") as folder:
+        yield Path(folder)
+
+
 @pytest.mark.slow
-def test_write_this_version(tmp_path):
-    shop, folder = Shop.create(tmp_path, config=AGENTS, files=SCRIPT), WRITTEN / __version__
+def test_write_this_version(neutral):
+    shop, folder = Shop.create(neutral, config=AGENTS, files=SCRIPT), WRITTEN / __version__
     the_loop(shop)
     the_side_roads(shop)
     the_agents(shop)
@@ -108,3 +116,5 @@ def test_write_this_version(tmp_path):
     found = {"items": settled(shop), "commit": shop.status("cart")["commit"]}
     (folder / "expected.json").write_text(json.dumps(found, indent=1) + "\n")
     assert shop.ok("event", "verify")["status"] == "intact"
+    files = (path for path in folder.rglob("*") if path.is_file())
+    assert [path for path in files if b"pytest-of-" in path.read_bytes()] == []
