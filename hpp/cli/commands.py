@@ -11,7 +11,7 @@ COMMANDS = {
     "evidence": ("evidence", "Run the declared checks and record what they show", True),
     "review": ("review", "Show a change to a checker, or record the verdict", True),
     "approve": ("approve", "Sign checked work, as a person", True),
-    "verify": ("approve", "Close an item whose approved bytes are a commit", True),
+    "verify": ("verify", "Close an item whose approved bytes are a commit", True),
     "lane": ("lane", "See the board, checkpoint, message, merge and close lanes", True),
     "run": ("run", "Have agents build and check a spec, up to the human gate", True),
     "flow": ("flow", "Run a graph of agents: a three-party review, a council", True),
