@@ -211,9 +211,7 @@ def mcp(bench: Bench) -> Iterator[Figure]:
                 read = partial(client.ask, "resources/read", uri=uri)
                 rows.setdefault(f"MCP {uri}", []).append(_ms(read))
         yield from itertools.starmap(_figure, rows.items())
-        yield _figure(
-            "MCP doctor, which replays the log", [_ms(partial(client.call, "doctor", {}))]
-        )
+        yield _figure("MCP doctor", [_ms(partial(client.call, "doctor", {}))])
 
 
 GROUPS = {"web": web, "mcp": mcp}
