@@ -1,6 +1,7 @@
 """A three-party review is three families' own answers, to each other, about these very files."""
 
 import json
+import os
 
 from hpp.app.flow_injections import inject
 from hpp.app.flow_views import flow_status
@@ -135,3 +136,20 @@ def unsound_verdict(repo: Repo, wrong: bool, flaw: tuple[str, object]) -> None:
     step: dict[str, object] = {"id": "say", "run": ["echo", answer], "output": "verdict"}
     repo.given(lambda: run_flow(repo.person, _flow(repo, step, gates={"merge": gate})))
     flow_status(repo.person, gate="merge")
+
+
+@control("not-approved", at=stages.planned)
+def asked_until_it_passes(repo: Repo, wrong: bool) -> None:
+    """A model's fail holds a release back, though a later run passes the same files."""
+
+    @repo.given
+    def _() -> None:
+        repo.adopt(f"{CHECK}[agents.gpt]\nrun = 'cat ../answer'\nmodel = '{CHECKER}'")
+        step: dict[str, object] = {"id": "say", "agent": "gpt", "output": "verdict"}
+        step["prompt"] = "Judge it"
+        flow = _flow(repo, step, gates={"release": {"approve": "say", "present_tree": "say"}})
+        for answer in (_PASS.replace("pass", "fail") if wrong else _PASS, _PASS):
+            repo.write("../answer", answer)
+            run_flow(repo.caller({"PATH": os.environ["PATH"]}), flow)
+
+    flow_status(repo.person, gate="release")

@@ -127,7 +127,7 @@ def replaced(schedule: Schedule, transcript: Transcript, alike: Iterable[Turn]) 
     present = {reply.slot.key: reply for reply in schedule.replies()}
     for turn in alike:
         reply = present.get(key_of(turn))
-        by_model = turn.shown_origin == "run"
+        by_model = turn.actor.agent and turn.shown_origin == "run"
         if reply and by_model and turn.tree == transcript.tree and turn != reply.turn:
             yield transcript.reply_from(reply.slot, turn)
 
