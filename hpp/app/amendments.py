@@ -109,7 +109,8 @@ def _is_published(here: Worktree, config: Config) -> bool:
 
 
 def _signers_of(project: Project, old: Config, new: Config) -> Iterator[str]:
-    for statement, key, *_ in exchange.Statements(project).signed_by(old.approvers.values()):
+    statements = exchange.Statements(project)
+    for statement, key, *_ in statements.signed_by(old.approvers.values(), exchange.AMENDMENTS):
         tree = statement.change.tree
         if isinstance(statement, Amended) and rules.readable_in(project.here, tree) == new:
             yield key
@@ -119,7 +120,8 @@ def _amendments_from(project: Project, config: Config) -> tuple[Envelope, ...]:
     statements, reached = exchange.Statements(project), [Authority.of(config)]
     found = []
     for authority in reached:
-        for statement, _, _, content in statements.signed_by(authority.approvers.values()):
+        signed = statements.signed_by(authority.approvers.values(), exchange.AMENDMENTS)
+        for statement, _, _, content in signed:
             if isinstance(statement, Amended) and statement.before == authority != statement.after:
                 found.append(json.loads(content))
                 reached += [statement.after] * (statement.after not in reached)
@@ -179,15 +181,15 @@ def countersign(
 
 def _newest(project: Project, item: str, config: Config) -> tuple[Approved, list[str]]:
     """A former approver's statement is offered only if this log took it while they were one."""
-    statements = exchange.Statements(project)
+    statements, only = exchange.Statements(project), frozenset([item])
     names = {public: name for name, public in config.approvers.items()}
     former = {
         (each.approval.public_key, each.approval.change): each.approval.approver
-        for each in statements.logged
+        for each in statements.logged(only)
     }
     found = [
         (statement, name)
-        for statement, key, *_ in statements.signed_by([*names, *(key for key, _ in former)])
+        for statement, key, *_ in statements.signed_by([*names, *(key for key, _ in former)], only)
         if isinstance(statement, Approved) and statement.item == item
         if (name := names.get(key) or former.get((key, statement.change)))
     ]

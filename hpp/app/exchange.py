@@ -4,9 +4,10 @@ import random
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
 from shlex import quote
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from hpp.app.assessor import Assessor
 from hpp.app.attestations import closing_approvals, envelope_of
@@ -14,8 +15,9 @@ from hpp.app.project import Project
 from hpp.attest import envelope
 from hpp.errors import Refusal
 from hpp.protocol import canonical, gates
+from hpp.protocol.config import FILE
 from hpp.protocol.records import LANDED, STARTED, VERIFIED, Approval, Item
-from hpp.protocol.statement import Amended, Approved, Envelope, predicate_in
+from hpp.protocol.statement import Amended, Approved, Claim, Envelope, predicate_in
 from hpp.protocol.work import Change
 from hpp.repo import objects, refs, remotes, shelves
 from hpp.repo.locate import Worktree
@@ -30,6 +32,11 @@ SHARED = "refs/hpp/attestations"
 OWN = "refs/hpp/signed"
 
 _MOST_PUSHES = 30
+_GROUPS = (STARTED, VERIFIED, LANDED)
+
+# The ids of some items, with hpp.toml for amendments, or None for all.
+Items = frozenset[str] | None
+AMENDMENTS = frozenset([FILE])
 
 
 class Pushed(TypedDict):
@@ -62,33 +69,58 @@ class Logged(NamedTuple):
 
 
 class Statements:
-    """All that this clone holds. Nothing in a file is read before its signature is checked."""
+    """All that this clone holds. A file counts only once its signature is checked."""
 
     def __init__(self, project: Project) -> None:
         here = project.here
         shared, own = shelves.at(here, SHARED), shelves.at(here, OWN)
         self.any_shared = bool(shared.commit)
-        self.logged = logged(project)
-        self._here, self._shared, self._own = here, shared.blobs, own.blobs - shared.blobs
-        self._by_key: dict[str, list[Signed]] = {}
+        self._project, self._shared, self._own = project, shared.blobs, own.blobs - shared.blobs
+        self._by_key: dict[tuple[str, Items], list[Signed]] = {}
+        self._logged: dict[Items, list[Logged]] = {}
 
-    def signed_by(self, keys: Iterable[str]) -> list[Signed]:
+    def logged(self, items: Items = None) -> list[Logged]:
+        if items not in self._logged:
+            self._logged[items] = logged(self._project, items)
+        return self._logged[items]
+
+    def claims(self) -> list[Claim]:
+        """One for each statement, and for any other approval in the log or lookalike on a ref."""
+        with self._project.log.read() as ledger:
+            found = [
+                Claim(item, approval["change"]["base"], approval["change"]["tree"])
+                for item, approval in _plain_approvals(ledger)
+            ]
+        return [*found, *self._shelved.values()]
+
+    @cached_property
+    def _shelved(self) -> dict[str, Claim]:
+        blobs = sorted(self._shared | self._own)
+        claims = map(envelope.claim_of_file, shelves.read(self._project.here, blobs))
+        return {blob: claim for blob, claim in zip(blobs, claims, strict=True) if claim}
+
+    def signed_by(self, keys: Iterable[str], items: Items = None) -> list[Signed]:
         wanted = list(dict.fromkeys(keys))
-        if unread := [key for key in wanted if key not in self._by_key]:
-            self._by_key |= {key: [] for key in unread}
-            own = list(shelves.read(self._here, self._own))
-            for _, approval, content in self.logged:
+        if unread := [key for key in wanted if (key, items) not in self._by_key]:
+            self._by_key |= {(key, items): [] for key in unread}
+            own = list(self._files(self._own, items))
+            for _, approval, content in self.logged(items):
                 if shelves.id_of(content, approval.change.tree) not in self._shared:
                     own.append(content)
             seen = set()
-            for files, is_shared in ((shelves.read(self._here, self._shared), True), (own, False)):
+            for files, is_shared in ((self._files(self._shared, items), True), (own, False)):
                 for key, payload, content in envelope.signed_among(files, unread):
                     if (mark := (key, canonical.sha256(payload))) not in seen:
                         seen.add(mark)
-                        self._by_key[key] += (
+                        self._by_key[key, items] += (
                             Signed(s, key, is_shared, content) for s in _read(payload)
                         )
-        return [signed for key in wanted for signed in self._by_key[key]]
+        return [signed for key in wanted for signed in self._by_key[key, items]]
+
+    def _files(self, blobs: frozenset[str], items: Items) -> Iterator[bytes]:
+        if items is not None:
+            blobs &= {blob for blob, claim in self._shelved.items() if claim.item in items}
+        return shelves.read(self._project.here, blobs)
 
 
 def _read(payload: bytes) -> Iterator[Approved | Amended]:
@@ -100,17 +132,45 @@ def _read(payload: bytes) -> Iterator[Approved | Amended]:
             yield predicate_in(payload, Amended)
 
 
-def logged(project: Project) -> list[Logged]:
+def logged(project: Project, items: Items = None) -> list[Logged]:
     """The log's approvals, less those that were replaced, or whose item was given up."""
     assessor = Assessor(project)
     with project.log.read() as ledger:
-        items = [item for group in (STARTED, VERIFIED, LANDED) for item in ledger.scan(Item, group)]
+        if items is None:
+            found = [item for group in _GROUPS for item in ledger.scan(Item, group)]
+        else:
+            named = (ledger.get(Item, name) for name in items)
+            found = [item for item in named if item and item.group in _GROUPS]
+            found.sort(key=lambda item: (_GROUPS.index(item.group), item.place))
         return [
             Logged(item, approval, canonical.encode(envelope_of(project, ledger, approval)))
-            for item in items
+            for item in found
             if item.approvals and not item.replaced_by
             for approval in _standing(assessor, ledger, item)
         ]
+
+
+def _plain_approvals(ledger: "Index") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Every approval that `logged` chooses from, after its item's id."""
+    for group in _GROUPS:
+        for item in ledger.scan_plain(Item, group):
+            for approval in item.get("approvals", ()):
+                yield item["spec"]["id"], approval
+
+
+def _beyond(project: Project, shelf: shelves.Shelf) -> frozenset[str]:
+    """The items with an approval that may not be on the shelf."""
+    with project.log.read() as ledger:
+        rows = [
+            (item, ledger.offset_of(each["seq"]), each["change"]["tree"])
+            for item, each in _plain_approvals(ledger)
+        ]
+        events = project.log.data_at(offset for _, offset, _ in rows)
+        return frozenset(
+            item
+            for (item, _, tree), data in zip(rows, events, strict=True)
+            if shelves.id_of(canonical.encode(data["envelope"]), tree) not in shelf.blobs
+        )
 
 
 def _standing(assessor: Assessor, ledger: "Index", item: Item) -> list[Approval]:
@@ -143,7 +203,8 @@ def fetch_attestations(project: Project, remote: str | None = None) -> Fetched:
         "remote": scrub(name),
         "fetched": len(new.blobs - old.blobs),
         "total": len(new.blobs),
-        "next": range_command(project),
+        # A range check that asked for this fetch would only ask for it again.
+        "next": range_command(project) if new.blobs != old.blobs else "",
     }
 
 
@@ -177,7 +238,7 @@ def _outgoing(project: Project) -> tuple[shelves.Shelf, list[str]]:
     here = project.here
     held = shelves.joined(here, shelves.at(here, SHARED), shelves.at(here, OWN))
     files, needed, lost = [], list[str](), []
-    for item, approval, content in logged(project):
+    for item, approval, content in logged(project, _beyond(project, held)):
         change = approval.change
         if shelves.id_of(content, change.tree) in held.blobs:
             continue

@@ -12,14 +12,15 @@ from typing import Any, TypedDict
 
 from hpp import text
 from hpp.app import rules, spans
-from hpp.app.exchange import Signed, Statements
+from hpp.app.exchange import Items, Signed, Statements
 from hpp.app.project import Project
+from hpp.app.shortlists import Shortlist
 from hpp.app.spans import Span
 from hpp.app.workspaces import Live
 from hpp.errors import Refusal, Unmet, listing, refuse
 from hpp.protocol import gates, succession
 from hpp.protocol.config import FILE
-from hpp.protocol.covering import Cover, Grant, Ground, Search, Step
+from hpp.protocol.covering import Cover, Files, Grant, Ground, Search, Step
 from hpp.protocol.records import Item
 from hpp.protocol.statement import Amended, Approved, Authority
 from hpp.protocol.work import Change, Spec
@@ -187,9 +188,12 @@ class _Inquiry:
             self._authorities[treeish] = Authority.of(rules.readable_in(self._here, treeish))
         return self._authorities[treeish]
 
-    def _ours(self, *authorities: Authority) -> list[Signed]:
+    def _signed_by(self, *authorities: Authority, items: Items = None) -> list[Signed]:
         keys = [key for authority in authorities for key in authority.approvers.values()]
-        signed = self._statements.signed_by(keys)
+        return self._statements.signed_by(keys, items)
+
+    def _ours(self, *authorities: Authority, items: Items = None) -> list[Signed]:
+        signed = self._signed_by(*authorities, items=items)
         return [each for each in signed if self._identity(each) in self._span.repositories]
 
     def _identity(self, signed: Signed) -> str:
@@ -199,42 +203,61 @@ class _Inquiry:
             self._identities[said] = history.identity(self._here, base)
         return self._identities.get(said, "")
 
-    def _grants(self) -> list[Grant]:
+    def _grants(self, items: Items) -> list[Grant]:
         """Newest first, by times that only order the search."""
         groups: dict[tuple[str, Change], list[Signed]] = defaultdict(list)
-        for signed in self._ours(*self._line):
+        for signed in self._ours(*self._line, items=items):
             name = signed.statement.item if isinstance(signed.statement, Approved) else FILE
             groups[name, signed.statement.change].append(signed)
-        ids = {each for _, change in groups for each in (change.base, change.tree) if each}
-        types = self._overlays.vault.types(ids)
-        bases = self._overlays.trees_and_times(each for each in ids if types[each] == "commit")
-        bases[""] = self._overlays.empty, 0
-        whole = [(name, c) for name, c in groups if c.base in bases and types[c.tree] == "tree"]
-        whole.sort(key=lambda k: (bases[k[1].base][1], groups[k][0].statement.time), reverse=True)
-        diffs = self._overlays.diffs([(bases[change.base][0], change.tree) for _, change in whole])
+        known = self._overlays.bases({(change.base, change.tree) for _, change in groups})
+        bases = {c: known[c.base, c.tree] for _, c in groups if (c.base, c.tree) in known}
+        whole = [(name, change) for name, change in groups if change in bases]
+        whole.sort(key=lambda k: (bases[k[1]][1], groups[k][0].statement.time), reverse=True)
+        diffs = self._overlays.diffs([(bases[change][0], change.tree) for _, change in whole])
+        self._signed = {}
         for (name, change), edits in zip(whole, diffs, strict=True):
             first = groups[name, change][0].statement
             title = first.title if isinstance(first, Approved) else "Adopted rules"
-            grant = Grant(name, title, change.base, bases[change.base][0], change.tree, edits)
+            grant = Grant(name, title, change.base, bases[change][0], change.tree, edits)
             self._signed[grant] = groups[name, change]
         return list(self._signed)
 
     def _cover(self) -> tuple[Search, Cover]:
+        """Search among few items, and again among more while others could have had a say."""
         span, overlays = self._span, self._overlays
         goal = {
             path: new for path, (_, new) in overlays.diffs([(span.start, span.goal)])[0].items()
         }
-        grants = self._grants() if goal else []
         trees = {commit.tree for commit in self._commits}
-        search = Search(self._ground, goal, grants, trees, overlays.adds, self._is_good)
-        stacked = defaultdict(list)
+        shortlist = Shortlist(overlays, self._statements.claims(), goal, trees)
+        items = shortlist.likely
+        while True:
+            # What another name for the repository stands for is settled by all who use it.
+            if items == shortlist.everything or any(
+                each.statement.repository not in span.repositories
+                for each in self._signed_by(*self._line, items=items)
+            ):
+                return self._search(goal, self._grants(None) if goal else [], trees)[:2]
+            search, cover, tried = self._search(goal, self._grants(items), trees)
+            if (wider := shortlist.widened(items, search.reach, tried)) == items:
+                return search, cover
+            items = wider
+
+    def _search(
+        self, goal: Files, grants: list[Grant], trees: set[str]
+    ) -> tuple[Search, Cover, set[str]]:
+        """With the trees of all the changes that a cover had on the way."""
+        self._replays.found.clear()
+        search = Search(self._ground, goal, grants, trees, self._overlays.adds, self._is_good)
+        stacked, tried = defaultdict(list), set[str]()
         for grant in grants:
             stacked[grant.base_tree].append(grant)
         while True:
             cover = search.best()
             used = {step.grant.tree for step in cover.steps}
+            tried |= used
             if not any(self._is_undone(step.grant, stacked, used) for step in cover.steps):
-                return search, cover
+                return search, cover, tried
 
     def _is_good(self, grant: Grant) -> bool:
         if not self._replays.spent_at(grant):
@@ -278,7 +301,7 @@ class _Inquiry:
         paths, span = set(unsigned), self._span
         message = f"no approver of the base signed what this does to {text.listed(unsigned)}"
         again = _SIGN_RULES if paths == {FILE} else "hpp attest push"
-        for logged in self._statements.logged:
+        for logged in self._statements.logged():
             is_former = logged.approval.public_key not in self._line[0].approvers.values()
             if is_former and logged.item.verified and not logged.item.merged:
                 again = f"hpp attest sign {logged.item.id}"
@@ -310,7 +333,7 @@ class _Inquiry:
 
     def _fetch_or(self, fix: str) -> str:
         """Where approvals are made, the next step is to make one. Elsewhere, to look for it."""
-        if self._statements.logged:
+        if self._statements.logged():
             return "hpp status" if fix == "hpp attest push" else fix
         return fix if fix == _SIGN_RULES and self._statements.any_shared else "hpp attest fetch"
 

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from hpp.errors import Refusal, refuse
 from hpp.protocol import openssh
-from hpp.protocol.statement import Approved, Envelope, predicate_in
+from hpp.protocol.statement import Approved, Claim, Envelope, claim_in, predicate_in
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
@@ -59,6 +59,14 @@ def claim_of(envelope: Envelope) -> Approved | None:
         return None
 
 
+def claim_of_file(content: bytes) -> Claim | None:
+    """Only good for choosing the files to check."""
+    try:
+        return claim_in(_decode(json.loads(content)["payload"]))
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
 def signed_among(files: Iterable[bytes], keys: Iterable[str]) -> Iterator[tuple[str, bytes, bytes]]:
     """The key, the payload and the whole of each file that one of the public keys signed.
 
@@ -81,7 +89,8 @@ def _signed_bytes(payload: bytes) -> bytes:
 
 def _decode(text: str) -> bytes:
     # DSSE has verifiers accept both the standard and the URL-safe alphabet.
-    return base64.b64decode(text, altchars=b"-_" if set(text) & set("-_") else None, validate=True)
+    is_url_safe = "-" in text or "_" in text
+    return base64.b64decode(text, altchars=b"-_" if is_url_safe else None, validate=True)
 
 
 def _key_id(public_line: str) -> str:

@@ -103,7 +103,9 @@ def _fetch(given: Arguments) -> Reply:
 
     with _project() as project:
         got = fetch_attestations(project, given.remote)
-    return with_next(got, f"fetched {got['fetched']} new from {got['remote']}; {got['total']} here")
+    done = f"fetched {got['fetched']} new from {got['remote']}; {got['total']} here"
+    wait = "an approval that is missing here needs `hpp attest push` in the clone that signed it"
+    return with_next(got, done) if got["next"] else Reply(got, lines(done, wait))
 
 
 def _sign(given: Arguments) -> Reply:

@@ -5,6 +5,7 @@ else here guesses at an order, so a wrong guess can fail a range but can never p
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +36,16 @@ class Grant:
     base_tree: str
     tree: str
     edits: Edits
+
+
+class Reach(IntEnum):
+    """The changes that have had a say in a search, besides other versions of those it took."""
+
+    # Those with the tree of one of the range's commits, or with a file as the goal has it.
+    LIKELY = 0
+    # Those that edit a path which the goal changes.
+    TOUCHING = 1
+    ALL = 2
 
 
 class Step(NamedTuple):
@@ -100,6 +111,7 @@ class Search:
     ) -> None:
         self._ground, self._goal, self._is_good = ground, goal, is_good
         self._effect, self._adds, self._grants = ground.effect, adds, grants
+        self.reach = Reach.LIKELY
         self._likely = {
             grant
             for grant in grants
@@ -181,6 +193,7 @@ class Search:
     def _pools(self, waiting: list[Grant], files: Files) -> Iterator[tuple[list[Grant], bool]]:
         yield [each for each in waiting if each in self._likely], False
         yield [each for each in waiting if each in self._showing], False
+        self.reach = Reach.ALL
         signs, start = self._likely | self._showing, self._ground.start
         in_play = {*files, *(path for grant in signs for path in grant.edits)}
         guesses = [
@@ -197,6 +210,7 @@ class Search:
     @cached_property
     def _showing(self) -> set[Grant]:
         """The changes of which the goal has some lines that the start lacks."""
+        self.reach = max(self.reach, Reach.TOUCHING)
         asked = [
             (grant, (old, self._goal[path], new), (old, self._ground.at({}, path), new))
             for grant in self._grants

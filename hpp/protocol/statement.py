@@ -1,14 +1,14 @@
 """What an approver signs: an in-toto Statement v1 inside a DSSE envelope."""
 
 import json
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from attrs import evolve
 
 from hpp.errors import refuse
 from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
-from hpp.protocol.config import Config, Signers
+from hpp.protocol.config import FILE, Config, Signers
 from hpp.protocol.frozen import frozen
 from hpp.protocol.work import Change, Origin
 
@@ -96,6 +96,22 @@ class Amended:
 
     def subjects(self) -> list[dict[str, object]]:
         return _subjects(self.change)
+
+
+class Claim(NamedTuple):
+    """What a statement says that it is about, before anything is checked."""
+
+    item: str
+    base: str
+    tree: str
+
+
+def claim_in(payload: bytes) -> Claim:
+    """An amendment is about hpp.toml. Junk raises whatever reading it does."""
+    statement = json.loads(payload)
+    said = statement["predicate"]
+    item = FILE if statement["predicateType"] == Amended.TYPE else said["item"]
+    return Claim(str(item), str(said["change"]["base"]), str(said["change"]["tree"]))
 
 
 def _subjects(change: Change) -> list[dict[str, object]]:

@@ -5,14 +5,15 @@ All run in a vault, so no setting, attribute, graft or replacement in the reposi
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hpp.protocol.covering import Edits, Files, Sides
 from hpp.repo.git import Call, quoted, records
 from hpp.repo.vault import Vault
 
-_RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+_TOP = ("-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+_RAW = ("-r", *_TOP)
 _HEADING_OR_EDIT = re.compile(rb"([0-9a-f ]{40,})|:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 _MOST_PATHS_ASKED = 200
 _FILES_A_FOLDER = 100
@@ -48,11 +49,39 @@ class Overlays:
         )
         return {os.fsdecode(path): " ".join(entry.decode().split()[::2]) for entry, _, path in rows}
 
-    def diffs(self, pairs: Sequence[tuple[str, str]]) -> list[Edits]:
-        """What changed within each pair of trees."""
+    def diffs(self, pairs: Sequence[tuple[str, str]], *, deep: bool = True) -> list[Edits]:
+        """What changed within each pair of trees. Unless `deep`, a folder is one path, with a /."""
         asked = "".join(f"{old} {new}\n" for old, new in pairs).encode()
-        output = self._git("diff-tree", "--stdin", *_RAW, input=asked).output()
+        output = self._git("diff-tree", "--stdin", *(_RAW if deep else _TOP), input=asked).output()
         return [edits for _, edits in _sections(output)]
+
+    def among(self, pairs: Sequence[tuple[str, str]], paths: Collection[str]) -> list[Files]:
+        """Which of these paths each pair of trees changes, and into what.
+
+        It opens only the folders on the way to them: a stranger's tree may unfold without end.
+        """
+        folders = {path[: slash.end()] for path in paths for slash in re.finditer("/", path)}
+        found: list[Files] = [{} for _ in pairs]
+        level = [(files, "", pair) for files, pair in zip(found, pairs, strict=True)]
+        while level:
+            distinct = list({pair for _, _, pair in level})
+            diffs = dict(zip(distinct, self.diffs(distinct, deep=False), strict=True))
+            opened, level = level, []
+            for files, folder, pair in opened:
+                for name, sides in diffs[pair].items():
+                    if (path := folder + name) in folders:
+                        old, new = (side.partition(" ")[2] or self.empty for side in sides)
+                        level.append((files, path, (old, new)))
+                    elif path in paths:
+                        files[path] = sides[1]
+        return found
+
+    def bases(self, changes: Collection[tuple[str, str]]) -> dict[tuple[str, str], tuple[str, int]]:
+        """For each base commit and tree that git has both of, the base's tree and time."""
+        types = self.vault.types({each for change in changes for each in change if each})
+        known = self.trees_and_times({base for base, _ in changes if types.get(base) == "commit"})
+        known[""] = self.empty, 0
+        return {(b, tree): known[b] for b, tree in changes if b in known and types[tree] == "tree"}
 
     def trees_and_times(self, commits: Iterable[str]) -> dict[str, tuple[str, int]]:
         asked = "".join(f"{each}\n" for each in commits).encode()
@@ -143,7 +172,8 @@ def _sections(output: bytes) -> Iterator[tuple[list[str], Edits]]:
         if heading or not sections:
             sections.append((heading.decode().split(), {}))
         if not heading:
-            sections[-1][1][os.fsdecode(path)] = _side(old_mode, old), _side(new_mode, new)
+            name = os.fsdecode(path) + "/" * (b"040000" in (old_mode, new_mode))
+            sections[-1][1][name] = _side(old_mode, old), _side(new_mode, new)
     return iter(sections)
 
 

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 from zlib import crc32
 
 from hpp import __version__
@@ -19,6 +19,7 @@ MEMORY = ":memory:"
 # Raise the number when a record or the fold changes, so that older indexes are rebuilt.
 _FORMAT = f"{__version__}/4"
 _MOST_CACHED = 20_000
+_DAMAGED = "a record in the index is damaged"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS reached (format, stamp, seq, sha256, offset);
     CREATE TABLE IF NOT EXISTS records (kind TEXT, key TEXT, grp TEXT, place INTEGER, doc BLOB);
@@ -109,6 +110,12 @@ class Index:
         kept += (r for r in newer.values() if group in (None, r.group) and r.place > after)
         return iter(sorted(kept, key=lambda each: (each.place, each.key)))
 
+    def scan_plain(self, kind: type[Record], group: str) -> Iterator[dict[str, Any]]:
+        """The records of `scan` as JSON values, which take a fraction of the time to make."""
+        if self.provisional:
+            return map(canonical.plain, self.scan(kind, group))
+        return (_plain(doc) for (doc,) in self._select("doc", kind, group, "ORDER BY place, key"))
+
     def count(self, kind: type[Record], group: str | None = None) -> int:
         total = int(self._select("count(*)", kind, group).fetchone()[0])
         for key, record in self._newer(kind).items():
@@ -182,13 +189,17 @@ def _encode(record: Record) -> bytes:
     return crc32(body).to_bytes(4) + body
 
 
+def _plain(doc: bytes) -> Any:
+    if isinstance(doc, bytes) and crc32(body := doc[4:]).to_bytes(4) == doc[:4]:
+        return json.loads(body)
+    raise sqlite3.DatabaseError(_DAMAGED)
+
+
 def _decode(doc: bytes, kind: type[R]) -> R:
     try:
-        if crc32(body := doc[4:]).to_bytes(4) == doc[:4]:
-            return canonical.revive(json.loads(body), kind)
+        return canonical.revive(_plain(doc), kind)
     except TypeError:
-        pass
-    raise sqlite3.DatabaseError("a record in the index is damaged")
+        raise sqlite3.DatabaseError(_DAMAGED) from None
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:

@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections.abc import Container
 from datetime import datetime
+from typing import Any
 
 from hpp.protocol import canonical, events
 from hpp.protocol.actors import Actor
@@ -12,6 +14,7 @@ from hpp.store.chain import VERSION, Position
 from hpp.store.team import FIRST
 
 _MOST_DATA_BYTES = (1 << 20) - 4096
+_ENDING = re.compile(rb',"type":"(\w+)","v":\d+,"whole":\w+}\Z')
 
 
 def encode(
@@ -51,7 +54,7 @@ def decode(line: bytes, blobs: Blobs, own: str = FIRST) -> Entry:
     """Raises ValueError for a line that is no event."""
     try:
         fields = json.loads(line)
-        data = json.loads(blobs.get(fields["blob"])) if "blob" in fields else fields["data"]
+        data = data_in(fields, blobs)
         item, clone, held = fields["item"], fields.get("clone", FIRST), fields.get("held", "")
         named = {type(item), type(clone), type(held)} == {str} and clone.isalnum()
         if not named or not datetime.fromisoformat(fields["time"]).tzinfo:
@@ -66,6 +69,16 @@ def decode(line: bytes, blobs: Blobs, own: str = FIRST) -> Entry:
         )
     except (KeyError, TypeError, RecursionError) as error:
         raise ValueError(f"unknown or missing {error}") from error
+
+
+def data_in(fields: dict[str, Any], blobs: Blobs) -> Any:
+    return json.loads(blobs.get(fields["blob"])) if "blob" in fields else fields["data"]
+
+
+def may_be(line: bytes, types: Container[str]) -> bool:
+    """False only where the line's end, which no earlier key can override, names another type."""
+    found = _ENDING.search(line[-120:])
+    return not found or found[1].decode() in types
 
 
 def blob_of(line: bytes) -> str:

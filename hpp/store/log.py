@@ -1,11 +1,12 @@
 """The one way to read the log, and the one way to write it."""
 
 import errno
+import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hpp.errors import Refusal, refuse
 from hpp.protocol.canonical import sha256
@@ -178,6 +179,12 @@ class Log:
         line = next(self.chain.lines_at([offset]))
         return lines.decode(line, self.blobs, team.member(self.store).clone)
 
+    def data_at(self, offsets: Iterable[int]) -> Iterator[Any]:
+        """What these events say, as JSON values."""
+        from hpp.store import lines
+
+        return (lines.data_in(json.loads(at), self.blobs) for at in self.chain.lines_at(offsets))
+
     def verify(self) -> tuple[Position, int]:
         """Check every link. Returns the end of the log and the size of a torn tail after it."""
         with locks.shared(self._lock):
@@ -186,13 +193,16 @@ class Log:
         with self.read():
             return end, torn
 
-    def replayed(self) -> Index:
-        """A projection of the whole log, in memory, that owes nothing to the index."""
+    def replayed(self, only: Container[str] | None = None) -> Index:
+        """A projection of the whole log, in memory, that owes nothing to the index.
+
+        With `only`, every link is still checked, but events of other types are passed over.
+        """
         ledger = Index(index.MEMORY)
         ledger.create()
         ledger.begin()
         with locks.shared(self._lock):
-            self._replay(ledger)
+            self._replay(ledger, only)
         return ledger
 
     def repair(self) -> "Entry | None":
@@ -290,13 +300,13 @@ class Log:
         ledger.begin()
         return ledger
 
-    def _replay(self, ledger: Index) -> None:
+    def _replay(self, ledger: Index, only: Container[str] | None = None) -> None:
         end, on_the_way = self.chain.verify(ledger.position)
         if not on_the_way or not ledger.position.seq:
             ledger.clear()
-        self._apply(ledger, end)
+        self._apply(ledger, end, only)
 
-    def _apply(self, ledger: Index, end: Position) -> None:
+    def _apply(self, ledger: Index, end: Position, only: Container[str] | None = None) -> None:
         from hpp.protocol import projection
         from hpp.store import lines
 
@@ -305,7 +315,7 @@ class Log:
         for offset, line in self.chain.lines(start):
             if offset > end.offset:
                 break
-            if line:
+            if line and (only is None or lines.may_be(line, only)):
                 try:
                     entry = lines.decode(line, self.blobs, own)
                     projection.apply(ledger, entry, self._unseal)

@@ -116,3 +116,14 @@ def test_the_hook_is_silent_where_hpp_is_not_set_up(team):
     changed(clone, {"hpp.toml": None})
     line = f"HEAD {clone.git('rev-parse', 'HEAD')} refs/heads/main {'1' * 40}\n"
     assert clone.process("attest", "pre-push", "origin", input=line) == (0, "", "")
+
+
+def test_a_fetch_that_brings_nothing_says_where_the_approval_is(team):
+    team.signed("A", {1: "a"})
+    team.home.git("push", "-q", "origin", "work")
+    clone = team.clone("--branch", "work")
+    asked = judged(clone, "origin/main..HEAD")["next"]
+    assert clone.follow(asked)["next"] == ""
+    assert "`hpp attest push` in the clone that signed it" in clone.hpp("attest", "fetch").out
+    team.home.ok("attest", "push")
+    assert clone.follow(clone.follow(asked)["next"])["valid"]
