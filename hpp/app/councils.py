@@ -10,9 +10,12 @@ from hpp.app import flow_runs, flow_views
 from hpp.app.project import Project
 from hpp.errors import Unmet, refuse, require
 from hpp.formats import documents, flow_file
-from hpp.protocol import canonical, flow_gates
+from hpp.protocol import canonical, events, flow_gates
 from hpp.protocol.flows import FlowRun
 from hpp.store import files
+
+# The events that make the records of runs and of turns, and need no others to do so.
+_OF_RUNS = frozenset(name for name in events.TYPES if name.startswith(("flow_", "turn_")))
 
 
 class Verified(TypedDict):
@@ -53,7 +56,7 @@ def verify_record(project: Project, record: str | None = None) -> Verified:
     stated = documents.load(record) if record and os.path.isfile(record) else None
     if stated is not None and not (isinstance(stated, dict) and isinstance(stated.get("run"), str)):
         raise documents.bad_file(str(record), "it is not a council's record")
-    ledger = project.log.replayed()
+    ledger = project.log.replayed(_OF_RUNS)
     try:
         run = flow_runs.run_named(ledger, stated["run"] if stated else record)
         replay = flow_runs.replay_in(project, ledger, run)

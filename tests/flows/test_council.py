@@ -94,6 +94,16 @@ def test_dissent_is_sealed_and_derived_again_from_the_log(party):
     assert "answer-damaged" in shop.refused("deliberate", "verify", "council-1")
 
 
+def test_verify_checks_the_links_of_the_events_that_it_passes_over(party):
+    shop = party.shop
+    shop.ok("work", "add", "A", "--title", "Elsewhere")
+    seat(party)
+    hold(party)
+    assert shop.ok("deliberate", "verify")["valid"]
+    shop.log.write_bytes(shop.log.read_bytes().replace(b"Elsewhere", b"Somewhere"))
+    assert shop.refused("deliberate", "verify") == ["log-damaged"]
+
+
 def test_a_position_has_to_be_one_of_the_options(party):
     seat(party, ruling("sqs"))
     run = hold(party, "--option", "redis", "--option", "kafka")
