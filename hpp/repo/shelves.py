@@ -6,6 +6,7 @@ stranger stored can take the place of another file.
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from hpp.repo import history, objects, refs
@@ -14,7 +15,8 @@ from hpp.repo.locate import Worktree
 from hpp.repo.private import scratch_space
 
 MOST_BYTES = 1 << 20
-_FILES_READ_AT_ONCE = 256
+# Files are stored as deltas of each other, which each git process has to unpack anew.
+_BYTES_READ_AT_ONCE = 32 << 20
 _MOST_PARENTS = 500
 
 
@@ -33,17 +35,21 @@ def at(worktree: Worktree, revision: str) -> Shelf:
 
 
 def read(worktree: Worktree, blobs: Iterable[str]) -> Iterator[bytes]:
-    ordered = sorted(blobs)
-    for first in range(0, len(ordered), _FILES_READ_AT_ONCE):
-        asked = "".join(f"{blob}\n" for blob in ordered[first : first + _FILES_READ_AT_ONCE])
-        output = git(
-            worktree, "cat-file", "--buffer", "--batch=%(objectsize)", input=asked.encode()
-        )
+    """In the order of their ids."""
+    lines = [f"{blob}\n".encode() for blob in sorted(blobs)]
+    sizes = _cat(worktree, "--batch-check", lines).split() if lines else []
+    ends = zip(lines, accumulate(map(int, sizes)), strict=True)
+    for _, batch in groupby(ends, lambda pair: pair[1] // _BYTES_READ_AT_ONCE):
+        output = _cat(worktree, "--batch", (line for line, _ in batch))
         offset = 0
         while offset < len(output):
             body = output.index(b"\n", offset) + 1
             offset = body + int(output[offset:body]) + 1
             yield output[body : offset - 1]
+
+
+def _cat(worktree: Worktree, option: str, lines: Iterable[bytes]) -> bytes:
+    return git(worktree, "cat-file", "--buffer", f"{option}=%(objectsize)", input=b"".join(lines))
 
 
 def id_of(content: bytes, any_id: str) -> str:

@@ -67,6 +67,16 @@ def test_an_approval_that_landed_under_its_undoing_is_used_up(team):
     assert "replayed" in judged(home, f"main..{lower}").codes
 
 
+def test_a_shelf_too_big_for_one_read_comes_whole_and_in_order(team):
+    files = [b"%d" % number + b"\n" * (shelves.MOST_BYTES - 9) for number in range(40)]
+    with app.Project(team.home.top) as project:
+        shelf = shelves.of(project.here, files, [])
+        read = [
+            shelves.id_of(each, shelf.commit) for each in shelves.read(project.here, shelf.blobs)
+        ]
+    assert (len(read), read) == (40, sorted(shelf.blobs))
+
+
 def test_claims_that_nobody_signed_cover_nothing_and_stop_nobody(team):
     home = team.home
     team.signed("other", {"other.py": ""})
