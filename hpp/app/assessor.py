@@ -24,6 +24,9 @@ from hpp.store import team
 
 T = TypeVar("T")
 
+# A survey takes half a kilobyte a file, so those of many lanes are not all kept.
+_MOST_SURVEYS = 4
+
 
 @frozen
 class _Seen:
@@ -45,6 +48,7 @@ class Assessor:
         self._trusting = trusting and not exact
         self._worktrees: dict[str, Worktree | None] = {}
         self._surveys: dict[str, Survey] = {}
+        self._heads: dict[str, str] = {}
         self._snapshots: dict[str, Snapshot] = {}
         self._known: dict[str, object] = {}
 
@@ -60,14 +64,22 @@ class Assessor:
         return None if item.pinned else self.worktree(item.worktree)
 
     def survey(self, worktree: Worktree) -> Survey:
-        if worktree.name not in self._surveys:
-            self.worktree(worktree.name)
-            survey = self._surveys[worktree.name] = Survey(worktree)
-            self.witness.signs[worktree.name] = sign_of(survey)
-        return self._surveys[worktree.name]
+        name = worktree.name
+        if name not in self._surveys:
+            self.worktree(name)
+            if len(self._surveys) == _MOST_SURVEYS:
+                del self._surveys[next(iter(self._surveys))]
+            survey = self._surveys[name] = Survey(worktree)
+            self._heads.setdefault(name, survey.head.decode())
+            if self.witness.signs.setdefault(name, sign := sign_of(survey)) != sign:
+                # It changed between two looks, so nothing may be remembered under the first.
+                self._trusting = self.witness.steady = False
+        return self._surveys[name]
 
     def head(self, worktree: Worktree) -> str:
-        return self.survey(worktree).head.decode()
+        if worktree.name not in self._heads:
+            self.survey(worktree)
+        return self._heads[worktree.name]
 
     def snapshot(self, worktree: Worktree) -> Snapshot:
         if worktree.name not in self._snapshots:
@@ -148,7 +160,7 @@ class Assessor:
                 self._known[mark] = canonical.revive(known[1], kind)
             else:
                 self._known[mark] = work_out()
-                if lasting:
+                if lasting and self._trusting:
                     memo.save(here, key, (mark, canonical.plain(self._known[mark])))
         return cast(T, self._known[mark])
 
@@ -182,7 +194,7 @@ class Assessor:
         sign = None
         if worktree:
             targets = self.targets(config.target)
-            self.survey(worktree)
+            self.head(worktree)
             sign = self.witness.signs[worktree.name]
             inputs += [sign, targets, item.base, item.head_at_start, item.last_run_tree]
             inputs.append(ledger.count(Landmark))

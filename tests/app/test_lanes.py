@@ -8,6 +8,8 @@ import time
 import pytest
 
 from hpp import app
+from hpp.app.assessor import Assessor
+from hpp.repo.locate import locate
 from tests.shop import CHECKER, CLAUDE, CODEX, MAKER, Shop, wait_for
 
 
@@ -266,3 +268,18 @@ def test_a_builder_withdraws_only_its_own_candidate_and_never_the_last(shop, riv
     assert one.refused("work", "cancel", "B") == ["rival-builder"]
     two.ok("lane", "withdraw", "B")
     assert one.refused("lane", "withdraw", "A") == ["last-candidate"]
+
+
+def test_a_lane_that_changes_between_two_looks_is_not_remembered_as_it_was(shop):
+    lanes = [shop.start(f"w{number}", worktree=True) for number in range(6)]
+    time.sleep(0.05)
+    with app.Project(shop.top) as project:
+        for edited in (False, True):
+            assessor = Assessor(project)
+            worktrees = [locate(str(lane.top)) for lane in lanes]
+            for each in worktrees:
+                assessor.head(each)
+            if edited:
+                lanes[0].write("new.py", "x = 1\n")
+            assessor.snapshot(worktrees[0])
+            assert assessor.witness.steady != edited
