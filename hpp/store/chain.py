@@ -19,6 +19,7 @@ _UNMARKED = b',"v":%d,"whole":false}' % VERSION
 _LINK = b',"prev_sha256":"%b","seq":%d,"time":"'
 _NOTHING = sha256(b"").hexdigest()
 _PADDING = b"\xef\xbb\xbf \t\r\n"
+_HEAD_BYTES = 128
 
 
 class Position(NamedTuple):
@@ -173,7 +174,9 @@ class Chain:
 
     def set_head(self, position: Position) -> None:
         """One write of a fixed size. It need not be durable: a log ahead of its head is valid."""
-        record = f'{{"seq":{position.seq},"sha256":"{position.sha256}"}}'.ljust(127) + "\n"
+        record = (
+            f'{{"seq":{position.seq},"sha256":"{position.sha256}"}}'.ljust(_HEAD_BYTES - 1) + "\n"
+        )
         descriptor = os.open(self._head_path, os.O_WRONLY | os.O_CREAT, 0o666)
         try:
             size = os.write(descriptor, record.encode())
@@ -185,9 +188,9 @@ class Chain:
     def _head(self) -> tuple[int, str]:
         try:
             with open(self._head_path, "rb") as file:
-                record = json.load(file)
+                record = json.loads(file.read(_HEAD_BYTES))
             return int(record["seq"]), str(record["sha256"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        except (FileNotFoundError, ValueError, KeyError, TypeError, OverflowError):
             return 0, ""
 
 

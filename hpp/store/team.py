@@ -86,7 +86,9 @@ def nudge(store: str, top: str) -> float:
         sync_due(store, _WAIT_AFTER_A_TRY)
         # -P keeps the worktree's own files from being imported. The shell leaves no zombie.
         command = [sys.executable, "-P", "-m", "hpp", "team", "sync"]
-        argv = ["sh", "-c", 'cd "$0" && exec "$@" &', top, *command]
-        silent = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
-        os.waitpid(os.posix_spawn("/bin/sh", argv, os.environ, file_actions=silent, setsid=True), 0)
+        argv = ["/bin/sh", "-c", 'cd "$0" && exec "$@" &', top, *command]
+        # Some builds of Python cannot start a new session through the lighter posix_spawn.
+        from subprocess import DEVNULL, call
+
+        call(argv, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
     return 1
