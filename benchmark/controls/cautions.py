@@ -74,6 +74,16 @@ def base_skips_commits(repo: Repo, wrong: bool) -> None:
     _shown(repo)
 
 
+@control("rules-edited", at=stages.started)
+def file_catches_up(repo: Repo, wrong: bool) -> None:
+    """An hpp.toml that is set to what only this clone adopted is shown as an edit too."""
+    slower = CHECK + "timeout = 900\n"
+    repo.given(lambda: repo.adopt(slower))
+    if wrong:
+        repo.declare(slower)
+    _shown(repo)
+
+
 def _shown(repo: Repo) -> None:
     flagged(each["code"] for each in app.show_review(repo.person, "A")["warnings"])
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from hpp.app import Project, add_work, release_lane, save_checkpoint, teams
+from hpp.app.planning import import_work
 from hpp.protocol.events import Note
 from hpp.repo.team_ref import REF, TeamRef
 from hpp.store import segments, team
@@ -80,13 +81,19 @@ def second_log(repo: Repo, wrong: bool) -> None:
     teams.enable_team(two)
 
 
-@control("team-exists", at=_shared)
-def first_item_of_a_clone(repo: Repo, wrong: bool) -> None:
+_FIRST_ITEMS: dict[str, Callable[[Repo], object]] = {
+    "add": lambda repo: add_work(repo.person, "mine", "Mine"),
+    "import": lambda repo: import_work(repo.person, repo.write("../spec.md", "- [ ] Mine")),
+}
+
+
+@variants("team-exists", _shared, _FIRST_ITEMS)
+def first_item_of_a_clone(repo: Repo, wrong: bool, plan: Callable[[Repo], object]) -> None:
     """A fresh clone begins no log of its own beside the team's."""
     repo.git("clone", "-q", "--template=", "../remote", "../three")
     if not wrong:
         repo.at("remote").git("update-ref", "-d", REF)
-    add_work(repo.at("three").person, "mine", "Mine")
+    plan(repo.at("three"))
 
 
 @control("own-log", at=_shared)
