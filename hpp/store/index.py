@@ -17,7 +17,7 @@ from hpp.store.chain import Position
 MEMORY = ":memory:"
 
 # Raise the number when a record or the fold changes, so that older indexes are rebuilt.
-_FORMAT = f"{__version__}/4"
+_FORMAT = f"{__version__}/5"
 _MOST_CACHED = 20_000
 _DAMAGED = "a record in the index is damaged"
 _SCHEMA = """
@@ -27,6 +27,21 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS by_group ON records (kind, grp, place, key);
     CREATE TABLE IF NOT EXISTS lines (seq INTEGER PRIMARY KEY, item TEXT, offset INTEGER);
     CREATE INDEX IF NOT EXISTS by_item ON lines (item, seq) WHERE item != '';
+
+    -- Counting rows takes time in proportion to their number. The group 0 is a whole kind.
+    CREATE TABLE IF NOT EXISTS totals (kind, grp, n, PRIMARY KEY (kind, grp)) WITHOUT ROWID;
+    CREATE TRIGGER IF NOT EXISTS added AFTER INSERT ON records BEGIN
+        INSERT INTO totals VALUES (new.kind, 0, 1), (new.kind, new.grp, 1)
+        ON CONFLICT (kind, grp) DO UPDATE SET n = n + 1;
+    END;
+    CREATE TRIGGER IF NOT EXISTS moved AFTER UPDATE ON records WHEN old.grp != new.grp BEGIN
+        INSERT INTO totals VALUES (old.kind, old.grp, -1), (new.kind, new.grp, 1)
+        ON CONFLICT (kind, grp) DO UPDATE SET n = n + excluded.n;
+    END;
+"""
+_PUT = """
+    INSERT INTO records VALUES (?,?,?,?,?) ON CONFLICT (kind, key)
+    DO UPDATE SET grp = excluded.grp, place = excluded.place, doc = excluded.doc
 """
 
 
@@ -84,8 +99,8 @@ class Index:
         self._new_lines.clear()
 
     def clear(self) -> None:
-        self._db.execute("DELETE FROM records")
-        self._db.execute("DELETE FROM lines")
+        for table in ("totals", "records", "lines"):
+            self._db.execute(f"DELETE FROM {table}")
         self.position = Position()
 
     def get(self, kind: type[R], key: str = "") -> R | None:
@@ -102,7 +117,7 @@ class Index:
             self._cached.clear()
 
     def scan(self, kind: type[R], group: str | None = None, after: int = -1) -> Iterator[R]:
-        rows = self._select("doc", kind, group, f"AND place > {after:d} ORDER BY place, key")
+        rows = self._select(kind, group, f"AND place > {after:d} ORDER BY place, key")
         stored = (_decode(doc, kind) for (doc,) in rows)
         if not (newer := self._newer(kind)):
             return stored
@@ -114,10 +129,13 @@ class Index:
         """The records of `scan` as JSON values, which take a fraction of the time to make."""
         if self.provisional:
             return map(canonical.plain, self.scan(kind, group))
-        return (_plain(doc) for (doc,) in self._select("doc", kind, group, "ORDER BY place, key"))
+        return (_plain(doc) for (doc,) in self._select(kind, group, "ORDER BY place, key"))
 
     def count(self, kind: type[Record], group: str | None = None) -> int:
-        total = int(self._select("count(*)", kind, group).fetchone()[0])
+        self._flush()
+        query = "SELECT total(n) FROM totals WHERE kind = ? AND grp = ?"
+        address = kind.__name__, 0 if group is None else _text(group)
+        total = int(self._db.execute(query, address).fetchone()[0])
         for key, record in self._newer(kind).items():
             before = self._stored(kind, key)
             total += group in (None, record.group)
@@ -159,13 +177,12 @@ class Index:
         """Every row in a fixed order, to compare two indexes by."""
         self._flush()
         yield from self._db.execute("SELECT * FROM records ORDER BY kind, key")
+        yield from self._db.execute("SELECT * FROM totals WHERE n != 0 ORDER BY kind, grp")
         yield from self._db.execute("SELECT seq, item FROM lines ORDER BY seq")
 
-    def _select(
-        self, columns: str, kind: type[Record], group: str | None, rest: str = ""
-    ) -> sqlite3.Cursor:
+    def _select(self, kind: type[Record], group: str | None, rest: str) -> sqlite3.Cursor:
         self._flush()
-        query = f"SELECT {columns} FROM records WHERE kind = ?"
+        query = "SELECT doc FROM records WHERE kind = ?"
         if group is None:
             return self._db.execute(f"{query} {rest}", [kind.__name__])
         return self._db.execute(f"{query} AND grp = ? {rest}", [kind.__name__, _text(group)])
@@ -176,7 +193,7 @@ class Index:
                 (*address, _text(record.group), record.place, _encode(record))
                 for address, record in self._unwritten.items()
             )
-            self._db.executemany("INSERT OR REPLACE INTO records VALUES (?,?,?,?,?)", rows)
+            self._db.executemany(_PUT, rows)
             self._unwritten.clear()
         if self._new_lines:
             self._db.executemany("INSERT INTO lines VALUES (?,?,?)", self._new_lines)
