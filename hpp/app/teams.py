@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from datetime import datetime
 from shlex import quote
 from typing import TypedDict
@@ -73,7 +74,7 @@ def enable_team(project: Project, remote: str | None = None) -> Team:
             project.log.become(name, before.clone)
             try:
                 _publish(project, shared)
-            except Refusal:
+            except BaseException:
                 project.log.become(before.remote, before.clone)
                 raise
     return _synced(project, all_work=True)
@@ -151,9 +152,12 @@ def _adopt_first_rules(project: Project) -> None:
 
 
 def _publish(project: Project, shared: Shared) -> None:
-    with project.log.read() as ledger:
-        needed = [commit for item in ledger.scan(Item) for commit in travel.commits_behind(item)]
-    shared.publish(needed)
+    def needed() -> Iterator[str]:
+        with project.log.read() as ledger:
+            for item in ledger.scan(Item):
+                yield from travel.commits_behind(item)
+
+    shared.publish(needed())
 
 
 def _strangers(project: Project) -> list[str]:

@@ -3,8 +3,9 @@
 import importlib
 import os
 import sys
+from contextlib import AbstractContextManager
 
-from hpp import __version__, text
+from hpp import __version__, activity, text
 from hpp.cli.commands import COMMANDS
 from hpp.cli.parsing import Parser
 from hpp.cli.replies import Reply, say_refusal
@@ -21,7 +22,8 @@ def dispatch(argv: list[str]) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        return _guarded(argv, as_json)
+        with activity.watched_by(_when_slow if sys.stderr and sys.stderr.isatty() else None):
+            return _guarded(argv, as_json)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
@@ -31,6 +33,12 @@ def dispatch(argv: list[str]) -> int:
     except Exception as error:
         say_refusal(internal(error), as_json)
         return EXIT_CODES["internal"]
+
+
+def _when_slow(what: str, so_far: activity.SoFar) -> AbstractContextManager[None]:
+    from hpp.cli.live import when_slow
+
+    return when_slow(what, so_far)
 
 
 def parser_for(name: str) -> Parser:

@@ -1,13 +1,15 @@
-"""Showing the progress of several things at once."""
+"""Showing the progress of several things at once, and of work that turns out to be slow."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hpp import text
+from hpp import activity, text
 from hpp.cli import terminal
 from hpp.cli.replies import lines
+
+_SLOW_AFTER, _REDRAWN_EVERY = 1, 0.1
 
 
 @contextmanager
@@ -27,7 +29,10 @@ def progress(endings: tuple[str, ...]) -> Iterator[Callable[[str, str], None]]:
 
     words_column = bars.TextColumn("{task.description}", markup=False)
     columns = bars.SpinnerColumn(), bars.TimeElapsedColumn(), words_column
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+    with (
+        activity.watched_by(None),
+        bars.Progress(*columns, console=Console(stderr=True), transient=True) as display,
+    ):
         tasks: dict[str, bars.TaskID] = {}
 
         def show(item: str, words: str) -> None:
@@ -40,3 +45,28 @@ def progress(endings: tuple[str, ...]) -> Iterator[Callable[[str, str], None]]:
                     display.console.print(line, markup=False, highlight=False, emoji=False)
 
         yield show
+
+
+@contextmanager
+def when_slow(what: str, so_far: activity.SoFar) -> Iterator[None]:
+    """An `activity.Watcher`. Nothing is loaded or drawn for work that ends within a second."""
+    if not so_far:
+        terminal.tell(text.line(what))
+        yield
+        return
+    over = threading.Event()
+
+    def draw() -> None:
+        if not over.wait(_SLOW_AFTER):
+            with progress(()) as show:
+                while not over.wait(_REDRAWN_EVERY):
+                    show(what, so_far())
+
+    drawing = threading.Thread(target=draw, daemon=True)
+    drawing.start()
+    try:
+        with activity.watched_by(None):
+            yield
+    finally:
+        over.set()
+        drawing.join()

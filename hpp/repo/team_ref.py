@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from tempfile import TemporaryFile
 from threading import Timer
 from typing import Literal
@@ -16,6 +17,7 @@ from hpp.repo.locate import Worktree
 REF = "refs/hpp/team"
 _DRAFT = b"refs/hpp/team-draft"
 _MOST_PARENTS = 500
+_MOST_ASKED_AT_ONCE = 20_000
 # Git itself would wait for ever on a remote that has gone silent.
 _GLANCE, _PATIENCE, _PATIENCE_FOR_ALL = 3, 120, 3600
 
@@ -35,6 +37,25 @@ def _wait(call: Call, seconds: float) -> Call:
         return call.wait()
     finally:
         limit.cancel()
+
+
+def _script(
+    parent: str, files: Iterable[tuple[str, bytes]], parents: list[bytes], whole: bool
+) -> Iterator[bytes]:
+    """For fast-import. The files come first, so that it begins no commit if they stop short."""
+    entries = []
+    for mark, (path, content) in enumerate(files, 2):
+        yield b"blob\nmark :%d\ndata %d\n%b\n" % (mark, len(content), content)
+        entries.append(b"M 644 :%d %b\n" % (mark, path.encode()))
+    header = b"commit %b\nmark :1\ncommitter hpp <hpp@localhost> %d +0000\ndata 4\nLog\n"
+    yield b"reset %b\n" % _DRAFT + (b"from %b\n" % parent.encode() if parent else b"")
+    for first in range(0, len(parents) or 1, _MOST_PARENTS):
+        yield header % (_DRAFT, time.time())
+        yield from (b"merge %b\n" % each for each in parents[first : first + _MOST_PARENTS])
+    yield b"deleteall\n" * whole
+    yield from entries
+    # A branch that is reset to nothing is never written, so no ref is locked or left.
+    yield b"\nget-mark :1\nreset %b\n" % _DRAFT
 
 
 class TeamRef:
@@ -74,22 +95,20 @@ class TeamRef:
         return found
 
     def commit(
-        self, parent: str, files: Mapping[str, bytes], needed: Iterable[str], *, whole: bool = False
+        self,
+        parent: str,
+        files: Iterable[tuple[str, bytes]],
+        needed: Iterable[str],
+        *,
+        whole: bool = False,
     ) -> str:
-        header = b"commit %b\nmark :1\ncommitter hpp <hpp@localhost> %d +0000\ndata 4\nLog\n"
-        script = [b"reset %b\n" % _DRAFT + (b"from %b\n" % parent.encode() if parent else b"")]
-        parents = self._present(needed)
-        for first in range(0, len(parents) or 1, _MOST_PARENTS):
-            script.append(header % (_DRAFT, time.time()))
-            script += [b"merge %b\n" % each for each in parents[first : first + _MOST_PARENTS]]
-        script.append(b"deleteall\n" * whole)
-        for path, content in files.items():
-            script.append(
-                b"M 644 inline %b\ndata %d\n%b\n" % (path.encode(), len(content), content)
-            )
-        # A branch that is reset to nothing is never written, so no ref is locked or left.
-        script.append(b"\nget-mark :1\nreset %b\n" % _DRAFT)
-        return git_text(self._here, "fast-import", "--quiet", input=b"".join(script))
+        script = _script(parent, files, self._present(needed), whole)
+        theirs, ours = os.pipe()
+        with suppress(BrokenPipeError), open(ours, "wb") as pipe:
+            with open(theirs, "rb"):
+                call = start(self._here, "fast-import", "--quiet", files={0: theirs})
+            pipe.writelines(script)
+        return call.output().decode().strip()
 
     def push(
         self, old: str, new: str, *, whole: bool = False
@@ -107,11 +126,13 @@ class TeamRef:
 
     def _present(self, commits: Iterable[str]) -> list[bytes]:
         """An old log may name commits that `git gc` has taken since."""
-        if not (asked := "".join(f"{each}\n" for each in dict.fromkeys(commits) if each)):
-            return []
+        named, found = filter(None, commits), dict[bytes, None]()
         form = "--batch-check=%(objectname) %(objecttype)"
-        listing = git(self._here, "cat-file", "--buffer", form, input=asked.encode())
-        return [row.split()[0] for row in listing.splitlines() if row.endswith(b" commit")]
+        while some := dict.fromkeys(islice(named, _MOST_ASKED_AT_ONCE)):
+            asked = "".join(f"{each}\n" for each in some).encode()
+            rows = git(self._here, "cat-file", "--buffer", form, input=asked).splitlines()
+            found |= dict.fromkeys(row.split()[0] for row in rows if row.endswith(b" commit"))
+        return list(found)
 
     def _talk(self, whole: bool, verb: str, *args: str) -> Call:
         # Into a file: ssh can outlive git, and would keep a pipe open.

@@ -7,6 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
+from hpp.activity import doing, share
 from hpp.errors import Refusal, Unmet, refuse
 from hpp.store import files
 
@@ -79,25 +80,28 @@ class Chain:
         seq, previous, _ = whole = earlier = start = Position()
         passed = known == start
         number = last_number = 0
-        lines = self.lines()
-        for offset, line in lines:
-            number += 1
-            if not line:
-                continue
-            marked = line.endswith(_MARKED)
-            linked = _LINK % (previous.encode(), seq + 1) in line[-220:]
-            if not linked or not (marked or line.endswith(_UNMARKED)):
-                fields = _fields(line)
-                if whole[0] >= head_seq and not _any_marked(fields, lines):
-                    break
-                before = Position(*(earlier if whole[0] == seq else whole))
-                raise self._explain(fields, seq, (last_number, number), before, Position(*whole))
-            seq, previous, last_number = seq + 1, sha256(line).hexdigest(), number
-            if seq == head_seq and previous != head_sha256:
-                raise Damage(self.path, number, "this line was edited", Position(*whole))
-            if marked:
-                earlier, whole = whole, (seq, previous, offset)  # type: ignore[assignment]
-                passed = passed or whole == known
+        lines, size = self.lines(), os.path.getsize(self.path) if os.path.exists(self.path) else 0
+        with doing("checking the log", lambda: share(whole[2], size)):
+            for offset, line in lines:
+                number += 1
+                if not line:
+                    continue
+                marked = line.endswith(_MARKED)
+                linked = _LINK % (previous.encode(), seq + 1) in line[-220:]
+                if not linked or not (marked or line.endswith(_UNMARKED)):
+                    fields = _fields(line)
+                    if whole[0] >= head_seq and not _any_marked(fields, lines):
+                        break
+                    before = Position(*(earlier if whole[0] == seq else whole))
+                    raise self._explain(
+                        fields, seq, (last_number, number), before, Position(*whole)
+                    )
+                seq, previous, last_number = seq + 1, sha256(line).hexdigest(), number
+                if seq == head_seq and previous != head_sha256:
+                    raise Damage(self.path, number, "this line was edited", Position(*whole))
+                if marked:
+                    earlier, whole = whole, (seq, previous, offset)  # type: ignore[assignment]
+                    passed = passed or whole == known
         if whole[0] < head_seq:
             why = f"the log ends here, but {head_seq} events were written: its tail was cut off"
             raise Damage(self.path, last_number + 1, why, Position(*whole))

@@ -63,6 +63,8 @@ class Index:
         self._db = sqlite3.connect(path, isolation_level=None, timeout=60, check_same_thread=False)
         self._cached: dict[tuple[str, str], Record | None] = {}
         self._unwritten: dict[tuple[str, str], Record] = {}
+        # The kinds and groups that unwritten records are in, or were put in on the way.
+        self._joined: set[tuple[str, str]] = set()
         self._new_lines: list[tuple[int, str, int]] = []
         self.position = Position()
         # Until the transaction ends, what is put stays in memory, and so blocks no writer.
@@ -96,6 +98,7 @@ class Index:
         self._db.rollback()
         self._cached.clear()
         self._unwritten.clear()
+        self._joined.clear()
         self._new_lines.clear()
 
     def clear(self) -> None:
@@ -112,11 +115,15 @@ class Index:
     def put(self, record: Record) -> None:
         address = type(record).__name__, _text(record.key)
         self._cached[address] = self._unwritten[address] = record
+        self._joined.add((address[0], record.group))
         if len(self._cached) > _MOST_CACHED and not self.provisional:
             self._flush()
             self._cached.clear()
 
     def scan(self, kind: type[R], group: str | None = None, after: int = -1) -> Iterator[R]:
+        # A replay asks for an empty group at each start, which must not write every record anew.
+        if self._unwritten and group is not None and self._is_empty(kind, group):
+            return iter(())
         rows = self._select(kind, group, f"AND place > {after:d} ORDER BY place, key")
         stored = (_decode(doc, kind) for (doc,) in rows)
         if not (newer := self._newer(kind)):
@@ -141,6 +148,11 @@ class Index:
             total += group in (None, record.group)
             total -= before is not None and group in (None, before.group)
         return total
+
+    def _is_empty(self, kind: type[Record], group: str) -> bool:
+        query, name = "SELECT 1 FROM records WHERE kind = ? AND grp = ? LIMIT 1", kind.__name__
+        joined = (name, group) in self._joined
+        return not joined and not self._db.execute(query, (name, _text(group))).fetchone()
 
     def _newer(self, kind: type[R]) -> dict[str, R]:
         return {each.key: each for each in self._unwritten.values() if isinstance(each, kind)}
@@ -195,6 +207,7 @@ class Index:
             )
             self._db.executemany(_PUT, rows)
             self._unwritten.clear()
+            self._joined.clear()
         if self._new_lines:
             self._db.executemany("INSERT INTO lines VALUES (?,?,?)", self._new_lines)
             self._new_lines.clear()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from hpp.activity import doing, share
 from hpp.errors import Refusal, refuse
 from hpp.protocol.canonical import sha256
 from hpp.store import files, held, index, locks, team
@@ -312,19 +313,20 @@ class Log:
 
         whole, start = ledger.position, ledger.position.offset
         own = team.member(self.store).clone
-        for offset, line in self.chain.lines(start):
-            if offset > end.offset:
-                break
-            if line and (only is None or lines.may_be(line, only)):
-                try:
-                    entry = lines.decode(line, self.blobs, own)
-                    projection.apply(ledger, entry, self._unseal)
-                except (ValueError, Refusal) as error:
-                    number = self.chain.line_number(offset)
-                    why = f"hpp cannot have written this event: {error}"
-                    raise Damage(self.chain.path, number, why, whole) from error
-                ledger.note_line(entry.seq, entry.item, start)
-                if is_marked(line):
-                    whole = Position(entry.seq, sha256(line), offset)
-            start = offset
+        with doing("replaying the log", lambda: share(start, end.offset)):
+            for offset, line in self.chain.lines(start):
+                if offset > end.offset:
+                    break
+                if line and (only is None or lines.may_be(line, only)):
+                    try:
+                        entry = lines.decode(line, self.blobs, own)
+                        projection.apply(ledger, entry, self._unseal)
+                    except (ValueError, Refusal) as error:
+                        number = self.chain.line_number(offset)
+                        why = f"hpp cannot have written this event: {error}"
+                        raise Damage(self.chain.path, number, why, whole) from error
+                    ledger.note_line(entry.seq, entry.item, start)
+                    if is_marked(line):
+                        whole = Position(entry.seq, sha256(line), offset)
+                start = offset
         ledger.position = end

@@ -1,16 +1,19 @@
 """The log as the files of a commit. A write touches its last segment only, however long it is."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Literal, Protocol
 
 from hpp.errors import Refusal
 
 LINES = 100
-_MOST_READ_AT_ONCE = 256
+_MOST_READ_AT_ONCE = 64
 
 # What went wrong, if anything did, and what that says: the ref was not at the old commit, the
 # remote said no for another reason, or nothing is known.
 Pushed = tuple[Refusal, Literal["moved", "declined", "unknown"]] | None
+# Each path with its content. There may be more of them than memory holds.
+Files = Iterable[tuple[str, bytes]]
 
 
 class Remote(Protocol):
@@ -24,7 +27,7 @@ class Remote(Protocol):
     def read(self, commit: str, paths: Sequence[str]) -> list[bytes | None]: ...
 
     def commit(
-        self, parent: str, files: Mapping[str, bytes], needed: Iterable[str], *, whole: bool = False
+        self, parent: str, files: Files, needed: Iterable[str], *, whole: bool = False
     ) -> str:
         """With the `needed` commits as further parents. Unless `whole`, it keeps other files."""
 
@@ -53,9 +56,8 @@ def lines_from(remote: Remote, commit: str, first: int) -> Iterator[bytes]:
         first, count = first + count, min(4 * count, _MOST_READ_AT_ONCE)
 
 
-def files_of(first: int, lines: Sequence[bytes]) -> dict[str, bytes]:
+def files_of(first: int, lines: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
     """The lines begin at the start of segment `first`."""
-    return {
-        path_of(number): b"\n".join(lines[at : at + LINES]) + b"\n"
-        for number, at in enumerate(range(0, len(lines), LINES), first)
-    }
+    rest = iter(lines)
+    for number, some in enumerate(iter(lambda: list(islice(rest, LINES)), []), first):
+        yield path_of(number), b"\n".join(some) + b"\n"

@@ -6,12 +6,13 @@ it appends or decides. So hooks and readers never wait for the network.
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
-from itertools import islice
+from itertools import islice, starmap
 from shlex import quote
 from typing import TYPE_CHECKING
 
+from hpp.activity import doing, share
 from hpp.errors import Refusal, Unmet, refuse
 from hpp.protocol import leases, travel
 from hpp.protocol.canonical import sha256
@@ -30,12 +31,25 @@ if TYPE_CHECKING:
 _TO_REACH = (0.2, 0.6)
 _TO_LEARN = (0, 0.1, 0.2, 0.5, 1, 2, 4, 8)
 _MOST_PUSHES = 4
+_BYTES_TAKEN_AT_ONCE = 2 << 20
 
 
 class _Unsound(Exception):
     def __init__(self, why: str, whole_lines: int) -> None:
         super().__init__(why)
         self.whole_lines = whole_lines
+
+
+def _in_batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """No command is split, since it is kept whole or not at all. The last batch may be empty."""
+    batch, size = [], 0
+    for line in lines:
+        batch.append(line)
+        size += len(line)
+        if size >= _BYTES_TAKEN_AT_ONCE and is_marked(line):
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 class Shared:
@@ -59,20 +73,22 @@ class Shared:
             return
         new = [line for _, line in added]
         needed = (commit for entry, _ in added for commit in travel.commits_of(entry.event))
-        files = segments.files_of(self._first, self._lines + new) | self._blobs_of(new)
+        files = self._files(self._first, self._lines + new, len(self._lines))
         began = time.time()
         if not self._push(self._remote.commit(self._tip, files, needed), writer.start.seq, new):
             return
         try:
             with self._log.writable():
-                self._take(lambda local: [local.take(line, entry) for entry, line in added], began)
+                self._take(lambda local: [local.take(line, entry) for entry, line in added])
+                team.note_synced(self._log.store, began)
         except Refusal as refusal:
             message = f"the team's log has this write, but {self._log.store} could not take it"
             raise refuse("store-unwritable", message, "hpp team sync") from refusal
 
     def fetch(self, pauses: Sequence[float] = (), *, whole: bool = False) -> str:
         try:
-            self._tip = self._remote.fetch(whole=whole)
+            with doing(f"fetching the log from {self._name}") if whole else nullcontext():
+                self._tip = self._remote.fetch(whole=whole)
         except Refusal as refusal:
             if not pauses:
                 message = f"a team's log can be read offline, but not written: {refusal}"
@@ -87,16 +103,21 @@ class Shared:
         self.fetch(pauses, whole=whole)
         if (rest := self._after_ours()) is None:
             raise self._rewound()
-        new = list(rest)
-        self._lines += new
+        with doing("checking the team's log", lambda: f"{self._first * LINES:,} events"):
+            for new in _in_batches(rest):
+                self._keep(new)
+        team.note_synced(self._log.store, began)
+
+    def _keep(self, new: list[bytes]) -> None:
         self._fetch_blobs(new)
         try:
-            self._take(lambda local: self._checked(local, new), began)
+            self._take(lambda local: self._checked(local, new))
         except _Unsound as unsound:
             # What came before the bad line was acknowledged, and must outlive a `--restore`.
             sound = new[: unsound.whole_lines]
-            self._take(lambda local: self._checked(local, sound), team.synced(self._log.store))
+            self._take(lambda local: self._checked(local, sound))
             raise self._damaged(unsound) from unsound
+        self._lines += new
         full = len(self._lines) // LINES
         self._first, self._lines = self._first + full, self._lines[full * LINES :]
 
@@ -116,11 +137,19 @@ class Shared:
     def publish(self, needed: Iterable[str]) -> None:
         """After a `fetch`: make the remote's log this clone's. What it was stays as a parent."""
         with self._log.deciding() as writer:
-            end = writer.start.offset
-            whole = [line for after, line in self._log.chain.lines() if line and after <= end]
-        files = segments.files_of(0, whole) | self._blobs_of(whole)
-        commit = self._remote.commit(self._tip, files, needed, whole=True)
-        failed = self._remote.push(self._tip, commit, whole=True)
+            end, packed = writer.start.offset, 0
+
+        def whole() -> Iterator[bytes]:
+            """No lock is needed: in a team, only the holder of the clone's turn appends."""
+            nonlocal packed
+            for packed, line in self._log.chain.lines():
+                if line and packed <= end:
+                    yield line
+
+        with doing("packing the log", lambda: share(packed, end)):
+            commit = self._remote.commit(self._tip, self._files(0, whole()), needed, whole=True)
+        with doing(f"sending the log to {self._name}"):
+            failed = self._remote.push(self._tip, commit, whole=True)
         try:
             self.pull(_TO_REACH)
         except Refusal as refusal:
@@ -169,7 +198,7 @@ class Shared:
             raise _Unsound("its last command is not whole", whole_lines)
         return taken
 
-    def _take(self, lines_into: Callable[[Writer], list[Entry]], began: float) -> None:
+    def _take(self, lines_into: Callable[[Writer], list[Entry]]) -> None:
         store = self._log.store
         with self._log.deciding() as writer:
             taken = lines_into(writer)
@@ -177,7 +206,6 @@ class Shared:
             held.forget(store, {each.held for each in taken if each.held})
             self._hear(taken)
             writer.append()
-        team.note_synced(store, began)
 
     def _hear(self, taken: list[Entry]) -> None:
         store, foreign = self._log.store, [each for each in taken if each.clone]
@@ -187,14 +215,24 @@ class Shared:
             at = leases.on_our_clock(datetime.fromisoformat(claimed).timestamp(), before, now)
             heartbeats.hear(store, clone, lane, at)
 
-    def _blobs_of(self, sent: list[bytes]) -> dict[str, bytes]:
-        """Only the data of large events travels. Output and prompts stay where they were made."""
-        digests = filter(None, map(lines.blob_of, sent))
-        return {segments.blob_path(each): self._log.blobs.get(each) for each in digests}
+    def _files(self, first: int, sent: Iterable[bytes], known: int = 0) -> segments.Files:
+        """The lines begin with segment `first`, and the remote has the first `known` of them.
+
+        Only the data of large events travels. Output and prompts stay where they were made.
+        """
+        digests = list[str]()
+
+        def noted(number: int, line: bytes) -> bytes:
+            if number >= known and (digest := lines.blob_of(line)):
+                digests.append(digest)
+            return line
+
+        yield from segments.files_of(first, starmap(noted, enumerate(sent)))
+        yield from ((segments.blob_path(each), self._log.blobs.get(each)) for each in digests)
 
     def _fetch_blobs(self, new: list[bytes]) -> None:
-        if paths := [segments.blob_path(each) for each in map(lines.blob_of, new) if each]:
-            for content in filter(None, self._remote.read(self._tip, paths)):
+        for digest in filter(None, map(lines.blob_of, new)):
+            if content := self._remote.read(self._tip, [segments.blob_path(digest)])[0]:
                 self._log.blobs.put(content)
 
     @property
