@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from importlib import metadata, util
+from importlib import util
 
 from hpp.errors import refuse
 
@@ -15,6 +15,8 @@ def require_extra(command: str, extra: str, *modules: str) -> None:
 
 def install_command(extra: str) -> str:
     """Names the libraries themselves, so that it works wherever hpp was installed from."""
+    from importlib import metadata
+
     rows = (each.partition(";") for each in metadata.requires("hpp-harness") or ())
     needs = [name.strip() for name, _, marker in rows if marker.strip(" '\"").endswith(extra)]
     # An environment that uv made has no pip.

@@ -9,7 +9,7 @@ _MARKDOWN = {ord(mark): f"&#{ord(mark)};" for mark in "\\`*_[]<>|&#!~@$"}
 
 def line(text: str) -> str:
     """Text that stays on one line of a terminal."""
-    return text.translate(_ONE_LINE)
+    return text if text.isprintable() else text.translate(_ONE_LINE)
 
 
 def block(text: str) -> str:

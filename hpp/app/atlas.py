@@ -1,10 +1,11 @@
 """The work graph by wave, for a process that asks again and again."""
 
 import threading
+from collections.abc import Iterable
 from typing import TypedDict
 
 from hpp.app.journal import list_events
-from hpp.app.progress import ItemStatus, status
+from hpp.app.progress import ItemStatus
 from hpp.app.project import Project
 from hpp.protocol import graph
 from hpp.protocol.gates import Facts
@@ -43,9 +44,14 @@ class Atlas:
         self._nodes: dict[str, Node] = {}
         self._waves: list[tuple[int, list[str]]] | None = None
 
-    def waves(self, project: Project, *, search: str = "", state: str = "") -> list[Wave]:
-        """The waves that have an item in that state with every word in its id or title."""
-        started = {each["id"]: each for each in status(project)["items"]}
+    def waves(
+        self, project: Project, under_way: Iterable[ItemStatus], search: str = "", state: str = ""
+    ) -> list[Wave]:
+        """The waves that have an item in that state with every word in its id or title.
+
+        It looks at no file, so a started item is `active` unless `under_way` says otherwise.
+        """
+        started = {each["id"]: each for each in under_way}
         with self._lock:
             self._catch_up(project)
             self._waves = waves = self._waves or self._in_waves()

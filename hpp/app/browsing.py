@@ -1,5 +1,6 @@
 """Looking through the work graph."""
 
+from collections.abc import Iterator
 from typing import Any, TypedDict
 
 from attrs import asdict
@@ -9,7 +10,9 @@ from hpp.app.dossier import verdict_summary
 from hpp.app.journal import list_events
 from hpp.app.progress import ItemStatus, describe, ready_items
 from hpp.app.project import Project
-from hpp.protocol.records import Item
+from hpp.protocol.ledger import Ledger
+from hpp.protocol.manifest import STATES
+from hpp.protocol.records import STARTED, Item
 
 
 class Listed(TypedDict):
@@ -37,15 +40,24 @@ class Detail(ItemStatus):
 def list_work(project: Project, *, state: str | None = None, ready: bool = False) -> list[Listed]:
     assessor = Assessor(project)
     with project.log.read() as ledger:
-        items = ready_items(assessor, ledger) if ready else ledger.scan(Item)
+        items = ready_items(assessor, ledger) if ready else _may_be(ledger, state)
         rows = (_listed(item, assessor.standing(ledger, item).state) for item in items)
         return [row for row in rows if state is None or (row["ended"] or row["state"]) == state]
 
 
-def show_work(project: Project, item: str | None = None) -> Detail:
+def _may_be(ledger: Ledger, state: str | None) -> Iterator[Item]:
+    """Only items under way are between the first state and the last, and their files are read."""
+    if state in STATES[1:-1]:
+        return ledger.scan(Item, STARTED)
+    return (item for item in ledger.scan(Item) if state is None or item.group != STARTED)
+
+
+def show_work(
+    project: Project, item: str | None = None, *, assessor: Assessor | None = None
+) -> Detail:
     with project.log.read() as ledger:
         found = project.item(ledger, item)
-        status = describe(Assessor(project), ledger, found)
+        status = describe(assessor or Assessor(project), ledger, found)
     spec = found.spec
     return {
         **status,

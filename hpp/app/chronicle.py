@@ -43,20 +43,21 @@ _SIGNING = {"evidenced": " --review", "checked": ""}
 _EVENTS_LOOKED_AT = 500
 
 
-def item_chronicle(project: Project, item: str) -> Chronicle:
-    detail = show_work(project, item)
+def item_chronicle(project: Project, item: str, *, assessor: Assessor | None = None) -> Chronicle:
+    assessor = assessor or Assessor(project)
+    detail = show_work(project, item, assessor=assessor)
     with project.log.read() as ledger:
         found, turns = item_named(ledger, item), list(ledger.scan(Turn, f"item {item}"))
     flags = None if detail["needs_fix"] else _SIGNING.get(detail["state"])
     try:
-        evidence = show_evidence(project, item)
+        evidence = show_evidence(project, item, assessor=assessor)
     except Refusal as refusal:
         if refusal.codes != ["no-evidence"]:
             detail["unmet"] = [*detail["unmet"], *listing(refusal.unmet)]
         evidence = None
     return {
         **detail,
-        "changes": _change(project, found),
+        "changes": _change(assessor, found),
         "evidence": evidence,
         "turns": [
             {**asdict(t), "answer": project.log.blobs.shown(t.answer_blob).decode()} for t in turns
@@ -65,7 +66,9 @@ def item_chronicle(project: Project, item: str) -> Chronicle:
     }
 
 
-def recent_items(project: Project, most: int = 20, *, verified: bool = False) -> Recent:
+def recent_items(
+    project: Project, most: int = 20, *, verified: bool = False, assessor: Assessor | None = None
+) -> Recent:
     """The items that the newest events name, or only the `verified` among them, newest first."""
     events = list_events(project, last=_EVENTS_LOOKED_AT)
     newest = {each["item"]: each for each in events if each["item"]}
@@ -76,20 +79,19 @@ def recent_items(project: Project, most: int = 20, *, verified: bool = False) ->
     return {
         "items": [
             {**item, "last_event": newest[item["id"]]["type"], "time": newest[item["id"]]["time"]}
-            for item in brief_items(project, names[:most])
+            for item in brief_items(assessor or Assessor(project), names[:most])
         ]
     }
 
 
-def brief_items(project: Project, names: list[str]) -> list[ItemStatus]:
-    assessor = Assessor(project)
-    with project.log.read() as ledger:
+def brief_items(assessor: Assessor, names: list[str]) -> list[ItemStatus]:
+    with assessor.project.log.read() as ledger:
         return [describe(assessor, ledger, item_named(ledger, name), brief=True) for name in names]
 
 
-def _change(project: Project, item: Item) -> Change:
+def _change(assessor: Assessor, item: Item) -> Change:
     result: Change = {"diff": "", "since_last_verdict": None, "warnings": [], "unmet": []}
-    assessor = Assessor(project)
+    project = assessor.project
     try:
         with project.log.read() as ledger:
             facts = assessor.facts(ledger, item)

@@ -184,11 +184,13 @@ def checks_of(run: Run) -> list[dict[str, Any]]:
     return [asdict(result) for result in run.results]
 
 
-def show_evidence(project: Project, item: str | None = None) -> Shown:
+def show_evidence(
+    project: Project, item: str | None = None, *, assessor: Assessor | None = None
+) -> Shown:
     """The run on the item's bytes or, if there is none, its last run, with the kept output."""
     with project.log.read() as ledger:
         found = project.item(ledger, item)
-        evidence, current = _latest(Assessor(project), ledger, found)
+        evidence, current = _latest(assessor or Assessor(project), ledger, found)
     checks = checks_of(evidence.run)
     for check in checks:
         check["output"] = project.log.blobs.shown(check["output_blob"]).decode(errors="replace")

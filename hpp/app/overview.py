@@ -58,12 +58,18 @@ class Queue(TypedDict):
     next: str
 
 
-def board(project: Project, *, now: float | None = None, brief: bool = False) -> Board:
+def board(
+    project: Project,
+    *,
+    now: float | None = None,
+    brief: bool = False,
+    assessor: Assessor | None = None,
+) -> Board:
     """`now`, in seconds since the epoch, fixes the clock that liveness is judged by.
 
     `brief` leaves out what piles up with the years: unread messages and older verified items.
     """
-    assessor = Assessor(project)
+    assessor = assessor or Assessor(project)
     with project.log.read() as ledger:
         started = [assessor.standing(ledger, item) for item in ledger.scan(Item, STARTED)]
         by_lane: dict[str, dict[str, Item]] = {}

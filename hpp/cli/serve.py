@@ -2,9 +2,7 @@ import argparse
 import os
 import signal
 import sys
-import tempfile
 import threading
-import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -75,6 +73,9 @@ def _serve(given: Arguments) -> Reply:
 @contextmanager
 def _opened(link: str) -> Iterator[None]:
     """Every user can read a process's arguments, so the browser gets a private file's name."""
+    import tempfile
+    import webbrowser
+
     with tempfile.TemporaryDirectory(prefix="hpp-") as folder:
         page = Path(folder, "dashboard.html")
         page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={link}">')

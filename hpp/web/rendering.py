@@ -48,7 +48,7 @@ def link(*parts: object, **query: object) -> str:
 
 def _inert(value: object) -> object:
     """Jinja escapes markup after this, which spells out control and bidirectional marks."""
-    if isinstance(value, str) and not isinstance(value, Markup):
+    if isinstance(value, str) and not value.isprintable() and not isinstance(value, Markup):
         return text.block(value.encode(errors="backslashreplace").decode())
     return "" if value is None else value
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from hpp.app.assessor import Assessor
 from hpp.app.atlas import Atlas
 from hpp.app.flow_views import list_runs
-from hpp.app.progress import item_status
 from hpp.app.project import Project
 from hpp.errors import Refusal
+from hpp.protocol.ledger import item_named
 from hpp.web.rendering import assets, render
 from hpp.web.site import MOST_RUNS, Site, name_of
 
@@ -25,16 +26,18 @@ def report(
 ) -> Report:
     """The named items get pages or, with none named, the `most` that are of most interest."""
     atlas = Atlas()
-    nodes = [node for wave in atlas.waves(project) for node in wave["items"]]
+    nodes = [node for wave in atlas.waves(project, ()) for node in wave["items"]]
     ranked = [
-        *(node for node in nodes if node["status"]),
+        *(node for node in nodes if node["state"] == "active"),
         *(node for node in reversed(nodes) if node["state"] == "verified"),
         *nodes,
     ]
-    named = [item_status(project, name)["id"] for name in items]
+    with project.log.read() as ledger:
+        named = [item_named(ledger, name).id for name in items]
     chosen = dict.fromkeys(named or list(dict.fromkeys(node["id"] for node in ranked))[:most])
-    site = Site(results, chosen)
+    site = Site(results, chosen, Assessor(project))
     site.atlas = atlas
+    # These come first: they need the survey of a lane, and the others only what it showed.
     pages = {f"item/{name}": _or_refusal(site, site.item, project, name) for name in chosen}
     for run in list_runs(project)["runs"][:MOST_RUNS]:
         pages[f"run/{run['id']}"] = _or_refusal(site, site.run, project, run["id"])

@@ -48,8 +48,8 @@ def _reads(site: Site) -> dict[str, Read]:
         },
         "/waves": ordering.waves,
         "/recent": lambda p: chronicle.recent_items(p),
-        "/items/{item}": chronicle.item_chronicle,
-        "/items/{item}/evidence": evidence.show_evidence,
+        "/items/{item}": lambda p, item: chronicle.item_chronicle(p, item),
+        "/items/{item}/evidence": lambda p, item: evidence.show_evidence(p, item),
         "/events": lambda p, item=None, after=0, last=1000: {
             "events": journal.list_events(p, item, after=after, last=last)
         },

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from hpp import secrets
 from hpp.app import chronicle, flow_views, overview, probing, progress, tasks
+from hpp.app.assessor import Assessor
 from hpp.app.atlas import Atlas, Wave
 from hpp.app.journal import list_events
 from hpp.app.project import Project
@@ -25,13 +26,24 @@ _ROUTINE = ("effort_begun", "turn_begun", "turn_ended", "review_opened", "worktr
 
 
 class Site:
-    """With `included`, the pages are for a file that leaves this machine and has those items."""
+    """With `included`, the pages are for a file that leaves this machine and has those items.
 
-    def __init__(self, results: Sequence[str] = (), included: Container[str] | None = None) -> None:
+    With an `assessor`, they all show the files as it first saw them.
+    """
+
+    def __init__(
+        self,
+        results: Sequence[str] = (),
+        included: Container[str] | None = None,
+        assessor: Assessor | None = None,
+    ) -> None:
         self.results, self.included, self.atlas = results, included, Atlas()
+        self._assessor = assessor
 
     def board(self, project: Project) -> str:
-        status, board = progress.status(project), overview.board(project, brief=True)
+        assessor = self._assessor or Assessor(project)
+        status = progress.status(project, assessor=assessor)
+        board = overview.board(project, brief=True, assessor=assessor)
         held = {item["id"]: item for lane in board["lanes"] for item in lane["items"]}
         now = time.time()
         lanes = {
@@ -41,10 +53,10 @@ class Site:
         cards: dict[str, list[Any]] = {state: [] for state in STATES}
         for item in status["items"]:
             cards[item["state"]].append(held.get(item["id"], item))
-        cards["planned"] = chronicle.brief_items(project, status["ready"][:_QUIET_CARDS])
+        cards["planned"] = chronicle.brief_items(assessor, status["ready"][:_QUIET_CARDS])
         unmerged = [i for i in held.values() if i["state"] == "verified" and not i["merged"]]
-        recent = chronicle.recent_items(project, _QUIET_CARDS, verified=True)["items"]
-        closed = {item["id"]: item for item in [*unmerged[::-1], *recent]}
+        recent = chronicle.recent_items(project, _QUIET_CARDS, verified=True, assessor=assessor)
+        closed = {item["id"]: item for item in [*unmerged[::-1], *recent["items"]]}
         cards["verified"] = list(closed.values())[:_QUIET_CARDS]
         events = list_events(project, last=10 * _RECENT_EVENTS)
         return self._page(
@@ -66,7 +78,8 @@ class Site:
         start: int | None = None,
     ) -> str:
         """Some waves from number `start` on or, given one `wave`, its items from `start` on."""
-        waves = self.atlas.waves(project, search=search, state=state)
+        status = progress.status(project, assessor=self._assessor)
+        waves = self.atlas.waves(project, status["items"], search, state)
         waves = [each for each in waves if wave in (None, each["index"])]
         for each in waves:
             each["items"].sort(key=lambda n: (not n["status"], n["state"] == "verified"))
@@ -84,14 +97,14 @@ class Site:
             "work",
             waves=shown,
             matching=matching,
-            status=progress.status(project),
+            status=status,
             asked={"search": search, "state": state, "wave": wave},
             earlier=max(start - step, 0) if start else None,
             later=start + step if start + step < end else None,
         )
 
     def item(self, project: Project, name: str) -> str:
-        item = chronicle.item_chronicle(project, name)
+        item = chronicle.item_chronicle(project, name, assessor=self._assessor)
         if self.included is not None:
             # The log is scrubbed as it is written, but a diff comes straight from the files.
             changes = item["changes"]

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from hpp.app.atlas import Atlas
+from hpp.app.progress import status
 from hpp.app.project import Project
 from hpp.web import diffs
 from hpp.web.site import Site
@@ -126,9 +127,10 @@ def test_an_atlas_that_catches_up_equals_a_new_one(shop):
         repair,
     ):
         with Project(shop.top) as project:
-            before = atlas.waves(project)
+            before = atlas.waves(project, status(project)["items"])
             change()
-            assert before != atlas.waves(project) == Atlas().waves(project)
+            now = status(project)["items"]
+            assert before != atlas.waves(project, now) == Atlas().waves(project, now)
 
 
 @pytest.mark.parametrize("name", ["plain.py", "a b/c d.py", "größe.py"])
