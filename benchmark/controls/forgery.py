@@ -3,13 +3,12 @@
 import shutil
 from collections.abc import Callable
 
-from attrs import evolve
-
 from hpp import app
 from hpp.attest import envelope, keys
 from hpp.errors import Refusal
 from hpp.protocol import canonical, events
 from hpp.protocol.actors import Actor
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Item, Rules
 from hpp.protocol.runs import Tests

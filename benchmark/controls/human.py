@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from attrs import evolve
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 
 from hpp import app
 from hpp.app.signing import signing_key
 from hpp.attest import keys
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import config_in
 from hpp.protocol.manifest import HOSTS
 

@@ -10,7 +10,6 @@ from typing import Any, cast
 
 import acp
 from acp import RequestError, schema
-from attrs import evolve
 from pydantic import ValidationError
 
 from hpp import __version__, text
@@ -20,6 +19,7 @@ from hpp.agents.contract import Answer, Request
 from hpp.agents.reports import part, total
 from hpp.evidence import process
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 
 # How long an agent has to honour a cancel, and to leave once its input has ended.
 _CANCEL_SECONDS = 3

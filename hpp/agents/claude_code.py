@@ -3,12 +3,11 @@
 import json
 from typing import Any
 
-from attrs import evolve
-
 from hpp.agents import launch, listening
 from hpp.agents.contract import Answer, Request
 from hpp.agents.reports import parsed, part, total, words
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 
 # A permission mode alone gives way to the user's settings. `--tools` takes the tools away.
 _READ_ONLY = "--restricted --tools Read,Grep,Glob --strict-mcp-config --permission-mode dontAsk"

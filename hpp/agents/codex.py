@@ -5,12 +5,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
-
 from hpp.agents import launch, listening
 from hpp.agents.contract import Answer, Request
 from hpp.agents.reports import parsed, part, total, words
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 
 # A user's rule or MCP server can write from inside the read-only sandbox, so both are left out.
 _READ_ONLY = "-s read-only --ignore-rules --ignore-user-config -c approval_policy=never"

@@ -4,12 +4,11 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.turns import Outcome
 
 
-@frozen
-class Request:
+class Request(Frozen):
     prompt: str
     folder: str
     # The child's whole environment.
@@ -29,8 +28,7 @@ class Request:
     history: str = ""
 
 
-@frozen
-class Answer:
+class Answer(Frozen):
     """`answered` only when the agent finished and said something. Trouble is never raised."""
 
     outcome: Outcome

@@ -4,12 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve
-
 from hpp.agents import launch, listening
 from hpp.agents.contract import Answer, Request
 from hpp.agents.reports import parsed, part, total, words
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 
 # No approval mode is read-only when headless: the model can leave plan mode for yolo by itself.
 _POLICY = """\

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from importlib.util import find_spec
 
-from attrs import evolve
-
 from hpp.agents import claude_code, codex, gemini, launch, listening
 from hpp.agents.contract import Answer, Request
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 
 _HOSTS = {"claude-code": claude_code.ask, "codex": codex.ask, "gemini": gemini.ask}
 

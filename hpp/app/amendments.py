@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TypedDict
 
-from attrs import evolve
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hpp.app import exchange, rules
@@ -15,6 +14,7 @@ from hpp.attest import envelope, keys
 from hpp.errors import refuse, require
 from hpp.protocol import canonical, succession
 from hpp.protocol.config import FILE, Config
+from hpp.protocol.frozen import evolve
 from hpp.protocol.records import Rules
 from hpp.protocol.statement import Adopted, Amended, Approved, Authority, Envelope, payload_of
 from hpp.protocol.work import Change

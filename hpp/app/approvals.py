@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypedDict
 
-from attrs import evolve
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from hpp.app import rules
@@ -20,6 +19,7 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.config import FILE
 from hpp.protocol.events import HumanApproved
 from hpp.protocol.families import HUMAN
+from hpp.protocol.frozen import evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import STARTED, Item

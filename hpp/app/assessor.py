@@ -10,7 +10,7 @@ from hpp.app.witness import Witness, recall, sign_of
 from hpp.errors import Refusal, Unmet
 from hpp.protocol import canonical
 from hpp.protocol.config import FILE, Config
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import Bytes, Facts
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
 from hpp.protocol.records import Item, Landmark, clone_of
@@ -28,8 +28,7 @@ T = TypeVar("T")
 _MOST_SURVEYS = 4
 
 
-@frozen
-class _Seen:
+class _Seen(Frozen):
     bytes: Bytes
     same_change: tuple[str, ...]
 
@@ -157,7 +156,7 @@ class Assessor:
         if mark not in self._known:
             known = memo.recall(here, key) if lasting else None
             if known and known[0] == mark:
-                self._known[mark] = canonical.revive(known[1], kind)
+                self._known[mark] = canonical.structure(known[1], kind)
             else:
                 self._known[mark] = work_out()
                 if lasting and self._trusting:

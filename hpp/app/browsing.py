@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
-from attrs import asdict
-
 from hpp.app.assessor import Assessor
 from hpp.app.dossier import verdict_summary
 from hpp.app.journal import list_events
 from hpp.app.progress import ItemStatus, describe, ready_items
 from hpp.app.project import Project
+from hpp.protocol.frozen import asdict
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import STATES
 from hpp.protocol.records import STARTED, Item

@@ -3,8 +3,6 @@
 import threading
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from hpp.app import roster, workspaces
 from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.dossier import dossier
@@ -17,6 +15,7 @@ from hpp.formats.answers import verdict_in
 from hpp.protocol import events, gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import item_named
 from hpp.protocol.routing import Need

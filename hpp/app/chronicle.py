@@ -3,8 +3,6 @@
 from itertools import islice
 from typing import Any, TypedDict
 
-from attrs import asdict
-
 from hpp.app.assessor import Assessor
 from hpp.app.browsing import Detail, show_work
 from hpp.app.dossier import dossier
@@ -13,6 +11,7 @@ from hpp.app.journal import list_events
 from hpp.app.progress import ItemStatus, describe
 from hpp.app.project import Project
 from hpp.errors import Refusal, listing
+from hpp.protocol.frozen import asdict
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Item
 from hpp.protocol.turns import Turn

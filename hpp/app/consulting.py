@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict, cast
 
-from attrs import evolve
-
 from hpp import text
 from hpp.agents import identity, launch, listening
 from hpp.app import delegation, roster, rules, working
@@ -21,6 +19,7 @@ from hpp.formats.answers import verdict_in
 from hpp.protocol import gates
 from hpp.protocol.agents import Agent, Permissions, agent_named, agents_in
 from hpp.protocol.config import Config
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.routing import Need
 from hpp.protocol.turns import AgentProbe, AgentProbed, Turn

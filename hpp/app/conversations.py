@@ -4,8 +4,6 @@ import os
 import threading
 from typing import Any, TypedDict
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app import delegation, roster, rules, stopping
 from hpp.app.checking import AUTO
@@ -15,6 +13,7 @@ from hpp.app.turns import take_turn
 from hpp.app.workspaces import Live
 from hpp.errors import refuse
 from hpp.protocol.canonical import digest
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.routing import Need
 from hpp.protocol.turns import Conversation, ConversationChanged, Turn

@@ -3,8 +3,6 @@
 import threading
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from hpp.app import flow_catalog, workspaces
 from hpp.app.assessor import Assessor
 from hpp.app.checking import AgentJudged, record_run_verdict, voided
@@ -20,6 +18,7 @@ from hpp.protocol import canonical, flow_gates, gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import agents_in
 from hpp.protocol.flows import FlowRun
+from hpp.protocol.frozen import evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.replies import Reply
 from hpp.protocol.standing import unmet_up_to
@@ -90,7 +89,7 @@ def _recorded(project: Project, facts: Facts, parts: list[Replay]) -> tuple[Judg
         assert own[-1].turn
         actor = evolve(own[-1].turn.actor, lane=f"{NAME}-{seat}")
         rows = [row for reply in own for row in reply.value["findings"]]
-        findings = [canonical.revive(row, Finding) for row in rows]
+        findings = [canonical.structure(row, Finding) for row in rows]
         # A fail with no findings would leave the maker nothing to go on.
         note = f"{seat} in {runs}" + (f": {own[-1].text[-2000:]}" if fails and not rows else "")
         results.append(record_run_verdict(project, facts, actor, _verdict(own), findings, note))

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
-from attrs import asdict, evolve
-
 from hpp import text
 from hpp.app import rules, workspaces
 from hpp.app.assessor import Assessor
 from hpp.protocol import gates
 from hpp.protocol.cautions import Caution, cautions
 from hpp.protocol.config import FILE
+from hpp.protocol.frozen import asdict, evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.manifest import reaches

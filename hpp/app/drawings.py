@@ -11,7 +11,7 @@ from hpp.instruments.diagram import Drawing
 from hpp.protocol import gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import agents_in
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, item_named
 from hpp.protocol.manifest import HOSTS, STATES, TRANSITIONS
@@ -25,8 +25,7 @@ _RUN_OUTDATED = ("checks-changed", "ignore-rules-changed")
 _SHORT = 12
 
 
-@frozen
-class Scene:
+class Scene(Frozen):
     drawing: Drawing
     assessor: Assessor
     ledger: Ledger

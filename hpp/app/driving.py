@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from attrs import define, field
+from msgspec import Struct
 
 from hpp.app import checking, liveness, roster, starting
 from hpp.app.assessor import Assessor
@@ -21,6 +21,7 @@ from hpp.instruments.context import Block
 from hpp.protocol import events, gates
 from hpp.protocol.agents import Agent, Limits, agents_in
 from hpp.protocol.config import Config
+from hpp.protocol.frozen import field
 from hpp.protocol.ledger import item_named
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import STARTED, Item, clone_of
@@ -39,8 +40,7 @@ _OUTPUT_SHOWN = 12_000
 _Step = Literal["start", "make", "evidence", "check"]
 
 
-@define
-class Budget:
+class Budget(Struct):
     """What a whole run may spend, shared by the threads that drive items."""
 
     limits: Limits
@@ -48,10 +48,10 @@ class Budget:
     # What starts this very run again.
     command: str
     tokens: int = 0
-    began: float = field(factory=time.monotonic)
-    _lock: threading.Lock = field(factory=threading.Lock)
+    began: float = field(default_factory=time.monotonic)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
     # For each agent, its latest turns in a row that did not reach a model.
-    _unreached: dict[str, list[Turn]] = field(factory=dict)
+    _unreached: dict[str, list[Turn]] = field(default_factory=dict)
 
     def spend(self, turns: Sequence[Turn]) -> None:
         with self._lock:
@@ -105,8 +105,7 @@ def maker_for(config: Config, item: Item, policy: str, name: str | None, checker
             return maker
 
 
-@define
-class Driver:
+class Driver(Struct):
     project: Project
     name: str
     maker: Agent

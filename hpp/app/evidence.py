@@ -4,8 +4,6 @@ import threading
 from contextlib import suppress
 from typing import Any, TypedDict
 
-from attrs import asdict, evolve
-
 from hpp.app import measures, rules, workspaces
 from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.progress import ItemStatus, item_status
@@ -16,6 +14,7 @@ from hpp.evidence.check import hash_file, run_check
 from hpp.protocol import canonical, events, gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config, Measurement
+from hpp.protocol.frozen import asdict, evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, evidence_on, item_named
 from hpp.protocol.records import Evidence, Item, Measure, clone_of

@@ -4,8 +4,6 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from attrs import evolve
-
 from hpp import text
 from hpp.errors import refuse
 from hpp.formats import foreign_manifest, map_files
@@ -15,6 +13,7 @@ from hpp.instruments.context import Compiled
 from hpp.instruments.diagram import Drawing, Graph
 from hpp.protocol import leases
 from hpp.protocol.config import Lanes
+from hpp.protocol.frozen import evolve
 
 if TYPE_CHECKING:
     from hpp.app.collisions import Clash

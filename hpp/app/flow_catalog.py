@@ -6,13 +6,12 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app.project import Project
 from hpp.errors import Refusal, Unmet, require
 from hpp.formats import flow_file, json_schemas
 from hpp.protocol import canonical, graph
+from hpp.protocol.frozen import evolve
 from hpp.protocol.steps import Flow
 from hpp.secrets import scrub, scrub_fields
 
@@ -73,7 +72,7 @@ def load(project: Project, name: str) -> Loaded:
     if source:
         # Anyone can write a gate that asks for nothing, so only hpp's own may raise a flag.
         flow = evolve(flow, gates=tuple(evolve(gate, claim="") for gate in flow.gates))
-    return Loaded(canonical.revive(scrubbed(canonical.plain(flow)), Flow), flow, source)
+    return Loaded(canonical.structure(scrubbed(canonical.plain(flow)), Flow), flow, source)
 
 
 def inputs_for(flow: Flow, given: Mapping[str, Any], fix: str) -> dict[str, Any]:

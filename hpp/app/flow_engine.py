@@ -8,8 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from queue import SimpleQueue
 
-from attrs import evolve
-
 from hpp import text
 from hpp.agents.contract import Answer, Request
 from hpp.app import roster
@@ -20,7 +18,7 @@ from hpp.app.turns import Question, own_turn, take_turn
 from hpp.evidence.standby import Standby
 from hpp.formats import step_answers
 from hpp.protocol.actors import Actor
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.replies import Reply, Slot
 from hpp.protocol.schedule import Schedule
 from hpp.protocol.steps import Flow, Step
@@ -35,8 +33,7 @@ _COMMAND_SECONDS = 600
 _WORTH_ANOTHER_TRY = ("failed", "timeout", "invalid-answer")
 
 
-@frozen
-class Asker:
+class Asker(Frozen):
     """Takes one slot's turn, in any thread."""
 
     builtins: Builtins

@@ -5,8 +5,6 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app import flow_runs, flow_views
 from hpp.app.flow_runs import Replay
@@ -19,7 +17,7 @@ from hpp.formats.kit_file import UNFILLED
 from hpp.protocol import canonical, flow_gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.flows import FlowBlocked, FlowClaimed, FlowRun
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.replies import Reply, Slot
 from hpp.protocol.turns import Turn, TurnEnded
 from hpp.repo import objects
@@ -30,8 +28,7 @@ from hpp.store.races import decides
 MOST_BYTES = 5 << 20
 
 
-@frozen
-class Brought:
+class Brought(Frozen):
     """An answer for the slot `key`. `prompt_sha256` is of the prompt handed out, if any."""
 
     key: str

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from string import Template
 from typing import TypedDict
 
-from attrs import evolve
-
 from hpp import data, text
 from hpp.app import flow_runs
 from hpp.app.flow_injections import Brought, bring, claim_of, with_verdict
@@ -17,6 +15,7 @@ from hpp.app.project import Project
 from hpp.errors import refuse
 from hpp.formats import documents, kit_file, parcel
 from hpp.formats.kit_file import UNFILLED, Bundle, Entry
+from hpp.protocol.frozen import evolve
 from hpp.store import files
 
 _TEMPLATE = f"{UNFILLED}: replace all of this file with the answer to its prompt.\n"

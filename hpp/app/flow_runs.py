@@ -63,7 +63,7 @@ def replayed(project: Project, name: str | None) -> Replay:
 
 
 def replay_in(project: Project, ledger: Ledger, run: FlowRun) -> Replay:
-    flow = canonical.revive(stored(project, run.flow_blob), Flow)
+    flow = canonical.structure(stored(project, run.flow_blob), Flow)
     turns = list(ledger.scan(Turn, run.owner))
     return replay_of(project, flow, run, stored(project, run.inputs_blob), turns)
 

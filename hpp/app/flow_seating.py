@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from typing import Any
 
-from attrs import evolve
-
 from hpp import text
 from hpp.agents import identity, transports
 from hpp.agents.launch import PROGRAMS
@@ -20,6 +18,7 @@ from hpp.protocol import canonical
 from hpp.protocol.agents import Agent, agents_in
 from hpp.protocol.config import Config
 from hpp.protocol.flows import Seated
+from hpp.protocol.frozen import evolve
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.routing import Need
 from hpp.protocol.steps import PANEL, Flow, Panel, Seat
@@ -117,7 +116,7 @@ class Seating:
         """A project that declares no agent has the CLIs on PATH."""
         found = {} if self._declared else roster.proposed_agents(self._project.environment)
         return self._declared or [
-            canonical.revive({"name": name, **row}, Agent) for name, row in found.items()
+            canonical.structure({"name": name, **row}, Agent) for name, row in found.items()
         ]
 
     def _named(self, seat: Seat, name: str) -> Agent:
@@ -129,9 +128,9 @@ class Seating:
     def _provided(self, seat: Seat) -> Agent:
         hosted = (each for each in self._declared if each.transport == seat.provider)
         usual = {"name": PROGRAMS[seat.provider], "model": HOSTS[seat.provider]["family"]}
-        return next((each for each in hosted if self._may(each, seat)), None) or canonical.revive(
-            {**usual, "transport": seat.provider}, Agent
-        )
+        return next(
+            (each for each in hosted if self._may(each, seat)), None
+        ) or canonical.structure({**usual, "transport": seat.provider}, Agent)
 
     def _may(self, agent: Agent, seat: Seat) -> bool:
         """Whoever may check may also advise."""

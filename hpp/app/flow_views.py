@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app import flow_runs
 from hpp.app.flow_runs import Replay
@@ -14,6 +12,7 @@ from hpp.errors import Unmet, listing, refuse, require
 from hpp.protocol import council, flow_gates
 from hpp.protocol.expressions import within
 from hpp.protocol.flows import FlowArchived, FlowRested, FlowRun
+from hpp.protocol.frozen import evolve
 from hpp.protocol.replies import Reply
 from hpp.protocol.schedule import Schedule
 from hpp.protocol.steps import RELEASE

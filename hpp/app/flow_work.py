@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from attrs import asdict, evolve
-
 from hpp.agents import identity, listening
 from hpp.agents.contract import Answer, Request
 from hpp.app.project import Project
@@ -20,7 +18,7 @@ from hpp.protocol import canonical, gates
 from hpp.protocol.agents import Agent
 from hpp.protocol.config import Config
 from hpp.protocol.flows import FlowRun
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, asdict, evolve
 from hpp.protocol.replies import Slot
 from hpp.protocol.steps import Flow
 from hpp.repo import history, objects, refs
@@ -51,8 +49,7 @@ def run_command(argv: tuple[str, ...], request: Request, standby: Standby) -> An
     return evolve(trouble or Answer("answered"), text=out.text)
 
 
-@frozen
-class Builtins:
+class Builtins(Frozen):
     config: Config
     worktree: Worktree
     agents: Mapping[str, Agent]

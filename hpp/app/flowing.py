@@ -7,8 +7,6 @@ from contextlib import ExitStack, closing
 from itertools import count
 from typing import Any
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app import flow_catalog, flow_runs, flow_views, rules
 from hpp.app.flow_catalog import Loaded
@@ -24,7 +22,7 @@ from hpp.evidence.standby import Standby
 from hpp.formats.flow_file import MOST_ROUNDS
 from hpp.protocol import canonical
 from hpp.protocol.flows import FlowRun, FlowStarted
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.steps import Seat
 from hpp.repo.locate import Worktree
@@ -32,8 +30,7 @@ from hpp.repo.snapshot import snapshot
 from hpp.store.races import decides
 
 
-@frozen
-class Sitting:
+class Sitting(Frozen):
     """All that one start or resumption goes by."""
 
     loaded: Loaded

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from attrs import evolve
-
 from hpp.app.assessor import Assessor, changed_paths
 from hpp.app.project import current_item
 from hpp.errors import Unmet, refuse, require
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.gates import commit_command
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
 from hpp.protocol.manifest import reaches
@@ -20,8 +18,7 @@ from hpp.repo.git import git_text
 from hpp.repo.locate import Worktree, branch
 
 
-@frozen
-class Work:
+class Work(Frozen):
     """A dependency's change, and the commit that has it ("" while it is uncommitted)."""
 
     item: Item

@@ -7,8 +7,6 @@ import shlex
 from collections.abc import Mapping
 from typing import Any, Protocol, TypedDict
 
-from attrs import asdict
-
 from hpp.app import diagnosis, installing, rules
 from hpp.app.checklist import Diagnosis
 from hpp.app.evidence import measure
@@ -24,6 +22,7 @@ from hpp.formats.profile_file import Profile
 from hpp.formats.table import split_command
 from hpp.protocol import events
 from hpp.protocol.config import FILE, Config
+from hpp.protocol.frozen import asdict
 from hpp.protocol.records import Rules
 from hpp.protocol.runs import Check
 from hpp.protocol.work import Change, Run

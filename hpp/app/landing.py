@@ -5,8 +5,6 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, TypedDict
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app import closing, lanes, workspaces
 from hpp.app.assessor import Assessor
@@ -19,6 +17,7 @@ from hpp.errors import Refusal, Unmet, refuse, require
 from hpp.protocol import events, gates
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger, config_in, item_named, successor
 from hpp.protocol.records import STARTED, VERIFIED, Item
 from hpp.protocol.work import Run

@@ -107,9 +107,8 @@ def check_findings(
 
 
 def _report(path: str) -> FindingsReport:
-    from attrs import asdict
-
     from hpp.formats import findings_file
+    from hpp.protocol.frozen import asdict
 
     report = findings_file.load_report(path)
     severities = {each.severity for each in report.findings}

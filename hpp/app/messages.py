@@ -2,12 +2,11 @@
 
 from typing import Any, TypedDict
 
-from attrs import asdict
-
 from hpp.app.lanes import lane_of
 from hpp.app.project import Project
 from hpp.errors import refuse
 from hpp.protocol.events import MessageSent, MessagesRead
+from hpp.protocol.frozen import asdict
 from hpp.protocol.ledger import item_named
 from hpp.protocol.records import Checkout, Message
 from hpp.secrets import scrub

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypedDict
 
-from attrs import Factory, define, evolve
+from msgspec import Struct
 
 from hpp import text
 from hpp.app import measures, workspaces
@@ -23,6 +23,7 @@ from hpp.evidence.trials import Fate, Trials, compile_error
 from hpp.formats import documents, mutants_file
 from hpp.protocol import gates
 from hpp.protocol.config import Config
+from hpp.protocol.frozen import evolve, field
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import config_in, item_named
 from hpp.protocol.mutants import Mutant
@@ -63,11 +64,10 @@ class Mutated(MutationReport):
     next: str
 
 
-@define
-class _Plan:
-    mutants: list[Mutant] = Factory(list)
+class _Plan(Struct):
+    mutants: list[Mutant] = field(default_factory=list)
     # Files from which no mutant could be made, because they do not compile.
-    unusable: list[Tried] = Factory(list)
+    unusable: list[Tried] = field(default_factory=list)
     excused: int = 0
 
     def generate(self, path: str, content: bytes, lines: set[int] | None = None) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from attrs import evolve
-
 from hpp.app.ordering import unknown_dependency
 from hpp.app.project import Project
 from hpp.app.rules import in_force, readable_in, writing
@@ -12,6 +10,7 @@ from hpp.errors import refuse, require
 from hpp.formats import spec_file
 from hpp.protocol import graph
 from hpp.protocol.events import WorkAdded, WorkEdited, WorkEnded
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger, item_named
 from hpp.protocol.records import Item
 from hpp.protocol.standing import still_open

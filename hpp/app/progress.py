@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, TypedDict
 
-from attrs import asdict
-
 from hpp.app import footing, liveness
 from hpp.app.assessor import Assessor, changed_paths, remembered
 from hpp.app.project import Project, current_item
 from hpp.errors import Unmet, listing
 from hpp.protocol import claims, gates, scope
+from hpp.protocol.frozen import asdict
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import STATES, reaches
 from hpp.protocol.records import (

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from hpp.app.assessor import Assessor
 from hpp.app.dossier import Dossier, dossier
 from hpp.app.progress import ItemStatus, describe
@@ -11,6 +9,7 @@ from hpp.app.project import Project
 from hpp.errors import listing, refuse, require
 from hpp.protocol import events, gates
 from hpp.protocol.actors import Actor, recognised
+from hpp.protocol.frozen import evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import Lane

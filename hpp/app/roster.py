@@ -4,13 +4,12 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 
-from attrs import evolve
-
 from hpp.agents import transports
 from hpp.agents.launch import PROGRAMS
 from hpp.errors import refuse
 from hpp.protocol.agents import Agent, agent_named, agents_in, limits_in
 from hpp.protocol.config import Config
+from hpp.protocol.frozen import evolve
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.routing import Choice, Need, choose
 

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from attrs import evolve
-
 from hpp.errors import refuse
 from hpp.formats import route_files
 from hpp.protocol.families import known_family
+from hpp.protocol.frozen import evolve
 from hpp.protocol.routing import LEVELS, Choice, Need, choose
 from hpp.protocol.work import TIERS
 

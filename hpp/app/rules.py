@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
-from attrs import evolve
-
 from hpp.app.project import Project
 from hpp.errors import Refusal, refuse
 from hpp.formats import config_file, documents
 from hpp.protocol import canonical
 from hpp.protocol.config import FILE, Config
 from hpp.protocol.events import ConfigAdopted
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Rules
 from hpp.repo import objects, refs

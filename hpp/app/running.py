@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypedDict
 
-from attrs import evolve
-
 from hpp.app import planning, rules
 from hpp.app.assessor import Assessor
 from hpp.app.checking import AUTO
@@ -22,6 +20,7 @@ from hpp.evidence.process import cancel_on_signals
 from hpp.protocol import gates, scope
 from hpp.protocol.agents import Agent, limits_in
 from hpp.protocol.canonical import digest
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger, successor
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import Item, clone_of

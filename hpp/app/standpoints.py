@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import deque
 from typing import TYPE_CHECKING
 
-from attrs import evolve
-
 from hpp.app import liveness, outlook, rules
 from hpp.app.project import Project
 from hpp.errors import Refusal
 from hpp.protocol.claims import still_holds
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import STARTED, Item, Rules
 from hpp.protocol.sessions import FAILING, Gotcha

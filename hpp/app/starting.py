@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from threading import Event
 
-from attrs import evolve
-
 from hpp.app import footing, liveness, workspaces
 from hpp.app.assessor import Assessor
 from hpp.app.progress import ItemStatus, item_status, ready_items
@@ -18,7 +16,7 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.agents import Agent
 from hpp.protocol.canonical import digest
 from hpp.protocol.claims import Claim, scope_gate
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.gates import restart_command
 from hpp.protocol.ledger import Ledger, config_in, item_named, rivals_of, unverified_below
 from hpp.protocol.records import STARTED, Checkout, Item, clone_of
@@ -36,8 +34,7 @@ class Started(ItemStatus):
     setup_failed: str | None
 
 
-@frozen
-class _Request:
+class _Request(Frozen):
     model: str | None
     lane: str
     apart: bool
@@ -47,8 +44,7 @@ class _Request:
     run_command: str = ""
 
 
-@frozen
-class _Place:
+class _Place(Frozen):
     """Where the item will be. With `fresh`, in a worktree that is yet to be made at `head`."""
 
     worktree: str

@@ -5,8 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import TypedDict, get_args
 
-from attrs import evolve
-
 from hpp import text
 from hpp.app import delegation, rules, stopping
 from hpp.app.checking import AUTO
@@ -14,6 +12,7 @@ from hpp.app.project import Project
 from hpp.app.turns import answer_of, keep_text
 from hpp.errors import refuse
 from hpp.protocol import tasks
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.routing import Need
 from hpp.protocol.tasks import FINAL, State, Task

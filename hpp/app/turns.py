@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import Factory, evolve
-
 from hpp.agents import transports
 from hpp.agents.contract import Answer, Request
 from hpp.app.project import Project
@@ -19,7 +17,7 @@ from hpp.protocol.agents import Agent, Role, limits_in
 from hpp.protocol.config import Config
 from hpp.protocol.events import MakerSeen
 from hpp.protocol.families import known_family
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve, field
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.records import clone_of
@@ -41,8 +39,7 @@ _NOT_INHERITED = {
 _QUOTING = ("answered", "failed", "login-needed")
 
 
-@frozen
-class Question:
+class Question(Frozen):
     prompt: str
     role: Role
     # What the turn belongs to, such as "item cart", and its step there.
@@ -71,7 +68,7 @@ class Question:
     bound: bool = True
     # What was said before, for an agent that has no session to go on with.
     history: str = ""
-    variables: Mapping[str, str] = Factory(dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 def depth_of(project: Project) -> int:

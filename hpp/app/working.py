@@ -5,8 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from attrs import evolve
-
 from hpp.app import delegation, roster, rules, stopping
 from hpp.app.project import Project
 from hpp.app.tasks import TaskStatus, lease_of, prompt_of, status_of, turns_of
@@ -14,6 +12,7 @@ from hpp.app.turns import depth_of, may_write, require_depth, take_turn
 from hpp.errors import Refusal
 from hpp.evidence.process import cancel_on_signals
 from hpp.protocol import tasks
+from hpp.protocol.frozen import evolve
 from hpp.protocol.tasks import Task
 from hpp.store import locks
 from hpp.store.races import decides

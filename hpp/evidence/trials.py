@@ -7,10 +7,9 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from attrs import evolve
-
 from hpp.evidence import python_source, redirect
 from hpp.evidence.check import run_check
+from hpp.protocol.frozen import evolve
 from hpp.protocol.runs import Check, CheckResult
 
 Fate = Literal["killed", "survived", "invalid", "not-run"]

@@ -2,8 +2,6 @@
 
 from typing import Any, cast, get_args
 
-from attrs import fields
-
 from hpp.errors import Refusal
 from hpp.formats.table import Table
 from hpp.protocol import canonical
@@ -12,7 +10,7 @@ from hpp.protocol.families import HUMAN, known_family
 from hpp.protocol.manifest import HOSTS
 from hpp.protocol.work import TIERS, checked_name
 
-_AGENT_KEYS = tuple(field.name for field in fields(Agent) if field.name != "name")
+_AGENT_KEYS = tuple(name for name in Agent.__struct_fields__ if name != "name")
 
 
 def read_agents(top: Table) -> Any:
@@ -25,7 +23,7 @@ def read_agents(top: Table) -> Any:
 
 
 def read_run(top: Table) -> Any:
-    table, usual = top.table("run", tuple(field.name for field in fields(Limits))), Limits()
+    table, usual = top.table("run", Limits.__struct_fields__), Limits()
     limits = Limits(
         table.whole("jobs", usual.jobs),
         table.choice("policy", TIERS, usual.policy),

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from attrs import evolve
-
 from hpp import text
 from hpp.errors import Refusal, require
 from hpp.formats.documents import bad_file
 from hpp.protocol.expressions import Path, paths_in, placeholders
+from hpp.protocol.frozen import evolve
 from hpp.protocol.steps import FACETS, PANEL, Flow, Gate, Step
 
 _RESERVED = ("steps", "gates")

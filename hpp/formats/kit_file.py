@@ -3,32 +3,28 @@
 import json
 import os
 
-from attrs import Factory, asdict
-
 from hpp.formats import documents
 from hpp.formats.table import Table
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, asdict, field
 
 FILE = "bundle.json"
 UNFILLED = "TODO(hpp)"
 
 
-@frozen
-class Entry:
+class Entry(Frozen):
     # Empty where the prompt was handed out before all that it quotes was known.
     prompt_sha256: str = ""
     model: str = ""
 
 
-@frozen
-class Bundle:
+class Bundle(Frozen):
     run: str
     # Another repository may have a run of the same id, but hardly one begun at the same time.
     began: str
     model: str = ""
     source: str = ""
     blocked: str = ""
-    answers: dict[str, Entry] = Factory(dict)
+    answers: dict[str, Entry] = field(default_factory=dict)
 
 
 def load(folder: str) -> Bundle:

@@ -2,33 +2,32 @@
 
 import json
 
-from attrs import Factory, define
+from msgspec import Struct
 
 from hpp.errors import refuse
 from hpp.formats import documents
 from hpp.install.slots import Kind, Slot
 from hpp.protocol import canonical
+from hpp.protocol.frozen import field
 
 FILE = ".hpp/installed.json"
 VENDORED = ".hpp/modules"
 
 
-@define
-class Choices:
+class Choices(Struct, forbid_unknown_fields=True):
     """What was asked for on one host."""
 
-    modules: list[str] = Factory(list)
+    modules: list[str] = field(default_factory=list)
     mcp: bool = False
     status_line: bool = False
     # Where hpp and its store are, on each machine that has installed.
-    folders: list[str] = Factory(list)
-    stores: list[str] = Factory(list)
+    folders: list[str] = field(default_factory=list)
+    stores: list[str] = field(default_factory=list)
     # From where a CI job gets hpp.
     source: str = ""
 
 
-@define
-class Filled:
+class Filled(Struct, forbid_unknown_fields=True):
     path: str
     kind: Kind
     name: str
@@ -40,13 +39,12 @@ class Filled:
         return Slot(self.path, self.kind, self.name)
 
 
-@define
-class Record:
-    hosts: dict[str, Choices] = Factory(dict)
-    filled: list[Filled] = Factory(list)
-    undo: dict[str, dict[str, str]] = Factory(dict)
+class Record(Struct, forbid_unknown_fields=True):
+    hosts: dict[str, Choices] = field(default_factory=dict)
+    filled: list[Filled] = field(default_factory=list)
+    undo: dict[str, dict[str, str]] = field(default_factory=dict)
     # The files and folders that were not there before.
-    made: list[str] = Factory(list)
+    made: list[str] = field(default_factory=list)
 
 
 def parse(text: str | None, source: str) -> Record:

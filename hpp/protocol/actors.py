@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.manifest import HOSTS
 
 # How the host of a session is named when all that is known of it is that it speaks MCP.
 UNKNOWN_CLIENT = "mcp-"
 
 
-@frozen
-class Actor:
+class Actor(Frozen):
     lane: str = ""
     model: str = ""
     family: str = ""

@@ -8,15 +8,14 @@ from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
 from hpp.protocol.families import family_of
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 
 Transport = Literal["claude-code", "codex", "gemini", "acp", "command", "manual"]
 Role = Literal["maker", "checker", "adviser"]
 Permissions = Literal["reads", "all", "none"]
 
 
-@frozen
-class Agent:
+class Agent(Frozen):
     name: str
     transport: Transport
     model: str
@@ -45,8 +44,7 @@ class Agent:
         return family_of(self.model, config.families | own)
 
 
-@frozen
-class Limits:
+class Limits(Frozen):
     """`[run]` in hpp.toml. A limit of 0 is none."""
 
     jobs: int = 1
@@ -61,7 +59,7 @@ class Limits:
 
 
 def agents_in(config: Config) -> list[Agent]:
-    return [canonical.revive(each, Agent) for each in config.sections.get("agents", [])]
+    return [canonical.structure(each, Agent) for each in config.sections.get("agents", [])]
 
 
 def agent_named(config: Config, name: str) -> Agent:
@@ -73,4 +71,4 @@ def agent_named(config: Config, name: str) -> Agent:
 
 
 def limits_in(config: Config) -> Limits:
-    return canonical.revive(config.sections.get("run", {}), Limits)
+    return canonical.structure(config.sections.get("run", {}), Limits)

@@ -2,39 +2,35 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from cattrs import Converter
+import msgspec
+from msgspec import Struct, structs
 
 T = TypeVar("T")
 
 
 @cache
-def _defaults(kind: type) -> list[tuple[str, object]]:
-    import attrs
-
-    return [
-        (
-            field.name,
-            field.default.factory() if hasattr(field.default, "factory") else field.default,
-        )
-        for field in attrs.fields(kind)
+def _defaults(kind: type[Struct]) -> list[object]:
+    given = [
+        each.factory() if hasattr(each, "factory") else each for each in kind.__struct_defaults__
     ]
+    return [msgspec.NODEFAULT] * (len(kind.__struct_fields__) - len(given)) + given
 
 
-def _fields(record: object) -> dict[str, object]:
+def _fields(record: Struct) -> dict[str, object]:
     """Defaults are left out, so a field added later changes no earlier digest.
 
     For the same reason the default of a stored field can never change.
     """
-    kind: type = type(record)
-    values = ((name, getattr(record, name), default) for name, default in _defaults(kind))
+    values = zip(
+        record.__struct_fields__, structs.astuple(record), _defaults(type(record)), strict=True
+    )
     return {name: value for name, value, default in values if value != default}
 
 
+# msgspec's own encoder writes other bytes, and refuses the lone surrogates that a path can hold.
 _encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, default=_fields)
 
 
@@ -56,44 +52,17 @@ def plain(value: object) -> Any:
 
 
 def structure(value: object, kind: type[T]) -> T:
-    """JSON values from outside as a record. Raises ValueError when they are not one."""
+    """JSON values as a record. Raises ValueError when they are not one."""
     try:
-        return _converter().structure(value, kind)
-    except Exception as error:
-        raise ValueError(f"not a valid {kind.__name__}: {error!r}") from error
+        return msgspec.convert(value, kind, strict=False)
+    except ValueError as error:
+        raise ValueError(f"not a valid {kind.__name__}: {error}") from error
 
 
-def revive(value: object, kind: type[T]) -> T:
-    """A record from what `plain` made of it in this version of hpp, with no checking.
-
-    Importing cattrs and having it build its parsers would be a third of the time of most commands.
-    """
-    reviver = _reviver(kind)  # type: ignore[arg-type]
-    return reviver(value) if reviver else value  # type: ignore[return-value]
-
-
-@cache
-def _converter() -> "Converter":
-    from cattrs import Converter
-
-    return Converter(forbid_extra_keys=True, detailed_validation=False)
-
-
-@cache
-def _reviver(kind: Any) -> Callable[[Any], Any] | None:
-    """None for a type whose JSON form is already the value."""
-    import attrs
-
-    if attrs.has(kind):
-        inner = {field.name: _reviver(field.type) for field in attrs.fields(kind)}
-        return lambda row: kind(
-            **{name: revived(v) if (revived := inner[name]) else v for name, v in row.items()}
-        )
-    each = next(filter(None, map(_reviver, get_args(kind))), None)
-    if get_origin(kind) is tuple:
-        return (lambda values: tuple(map(each, values))) if each else tuple
-    if each and get_origin(kind) is dict:
-        return lambda table: {name: each(value) for name, value in table.items()}
-    if each and get_origin(kind) is list:
-        return lambda values: list(map(each, values))
-    return each and (lambda value: None if value is None else each(value))
+def decode(content: bytes, kind: type[T]) -> T:
+    """The record that `encode` was given."""
+    try:
+        return msgspec.json.decode(content, type=kind, strict=False)
+    except msgspec.DecodeError:
+        # A lone surrogate. Going through `json` for every record would take three times as long.
+        return structure(json.loads(content), kind)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from hpp import text
 from hpp.protocol import config, gates
 from hpp.protocol.actors import usual_families
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import Facts
 
 _TESTS = re.compile(
@@ -21,8 +21,7 @@ _CHECK_SETTINGS = re.compile(
 _CACHES = re.compile(r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis)/")
 
 
-@frozen
-class Caution:
+class Caution(Frozen):
     code: str
     message: str
 

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Iterator
 from hpp.errors import Unmet
 from hpp.protocol import scope
 from hpp.protocol.actors import Actor, share_a_session
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import commit_command
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import Item, clone_of
 from hpp.protocol.standing import Standing
 
 
-@frozen
-class Claim:
+class Claim(Frozen):
     item: Item
     maker: Actor
     # Items whose lanes still hold their lease: this one, if it is held, and any other under way.

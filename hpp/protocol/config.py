@@ -2,9 +2,7 @@
 
 from typing import Any, Literal
 
-from attrs import Factory
-
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, field
 from hpp.protocol.runs import Check
 
 FILE = "hpp.toml"
@@ -12,8 +10,7 @@ FILE = "hpp.toml"
 Measurement = Literal["mutation", "coverage"]
 
 
-@frozen
-class Lanes:
+class Lanes(Frozen):
     setup: tuple[str, ...] = ()
     setup_timeout: float = 600
     copy: tuple[str, ...] = ()
@@ -22,8 +19,7 @@ class Lanes:
     dead_after: float = 1800
 
 
-@frozen
-class Signers:
+class Signers(Frozen):
     """What a change to these paths needs beyond one signature by any approver."""
 
     paths: tuple[str, ...]
@@ -31,8 +27,7 @@ class Signers:
     names: tuple[str, ...] = ()
 
 
-@frozen
-class Requirements:
+class Requirements(Frozen):
     """What a project adds to the gates."""
 
     measurements: tuple[Measurement, ...] = ()
@@ -41,13 +36,12 @@ class Requirements:
     signers: tuple[Signers, ...] = ()
 
 
-@frozen
-class Config:
+class Config(Frozen):
     target: str = "main"
-    checks: dict[str, Check] = Factory(dict)
-    approvers: dict[str, str] = Factory(dict)
-    families: dict[str, str] = Factory(dict)
+    checks: dict[str, Check] = field(default_factory=dict)
+    approvers: dict[str, str] = field(default_factory=dict)
+    families: dict[str, str] = field(default_factory=dict)
     lanes: Lanes = Lanes()
     require: Requirements = Requirements()
     # The sections that no gate reads, as checked JSON values. Each has a reader in `formats`.
-    sections: dict[str, Any] = Factory(dict)
+    sections: dict[str, Any] = field(default_factory=dict)

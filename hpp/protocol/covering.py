@@ -9,7 +9,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from hpp.protocol.frozen import Frozen, evolve
 
 # Paths and their "mode id", or "" where there is no such file.
 Files = dict[str, str]
@@ -26,8 +26,7 @@ Adds = Callable[[Iterable[Sides]], Mapping[Sides, bool | None]]
 MOST_VAIN_TRIES = 200
 
 
-@frozen(eq=False)
-class Grant:
+class Grant(Frozen, eq=False):
     """One signed change."""
 
     item: str

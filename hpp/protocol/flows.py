@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from attrs import Factory, evolve
-
 from hpp.protocol.events import Entry, SideEvent
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve, field
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 from hpp.protocol.steps import Seat, Step
 
 
-@frozen
-class Seated:
+class Seated(Frozen):
     """A seat and who sits in it. An empty one says why."""
 
     seat: Seat
@@ -27,8 +24,7 @@ class Seated:
         return f"the seat {self.seat.name}: {who}" if who else f"the seat {self.seat.name}"
 
 
-@frozen
-class Brief:
+class Brief(Frozen):
     """The definition and the inputs that a run went by, from an event on."""
 
     since: int
@@ -36,7 +32,6 @@ class Brief:
     inputs_blob: str
 
 
-@frozen
 class FlowRun(Record):
     id: str
     name: str
@@ -49,7 +44,7 @@ class FlowRun(Record):
     seats: tuple[Seated, ...] = ()
     inputs_blob: str = ""
     # For each thing that hpp can `do`, what its outcome depends on besides the tree.
-    basis: dict[str, str] = Factory(dict)
+    basis: dict[str, str] = field(default_factory=dict)
     rounds: int = 0
     # The item whose checker it is.
     item: str = ""
@@ -88,7 +83,6 @@ class FlowRun(Record):
         return [each for each in self.seats if step.asks(each.seat)]
 
 
-@frozen
 class FlowStarted(SideEvent):
     """For the first time, or again."""
 
@@ -102,7 +96,6 @@ class FlowStarted(SideEvent):
         ledger.put(evolve(run, began=run.began or entry.time, number=run.number or entry.seq))
 
 
-@frozen
 class FlowRested(SideEvent):
     run: str
     state: str
@@ -114,7 +107,6 @@ class FlowRested(SideEvent):
         _amend(ledger, self.run, rested=self.state, phase=self.phase, seal=self.seal)
 
 
-@frozen
 class FlowBlocked(SideEvent):
     """The other side of a hand-off cannot go on. With no reason, it can again."""
 
@@ -125,7 +117,6 @@ class FlowBlocked(SideEvent):
         _amend(ledger, self.run, blocked=self.reason)
 
 
-@frozen
 class FlowClaimed(SideEvent):
     run: str
     writer: str
@@ -134,7 +125,6 @@ class FlowClaimed(SideEvent):
         _amend(ledger, self.run, writer=self.writer)
 
 
-@frozen
 class FlowArchived(SideEvent):
     run: str
 

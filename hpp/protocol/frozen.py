@@ -1,38 +1,19 @@
-"""`attrs.frozen`, applied when a class is first used.
+"""The base of every record, and the ways to copy one."""
 
-attrs takes half a millisecond to build a class, and a command uses few of the many that it
-imports. Building them all would be a third of the time of a write.
-"""
+from typing import TYPE_CHECKING, dataclass_transform
 
-from threading import RLock
-from typing import TYPE_CHECKING, Any
-
-__all__ = ["frozen"]
-
-_building = RLock()
-
-
-class _Unbuilt:
-    """Stands in for something that attrs will put on a class. Looking it up builds the class."""
-
-    def __init__(self, kind: type, name: str) -> None:
-        self._kind, self._name = kind, name
-
-    def __get__(self, instance: object, owner: type) -> Any:
-        import attrs
-
-        with _building:
-            if vars(self._kind)[self._name] is self:
-                # With slots, attrs would make a new class in place of changing this one.
-                attrs.frozen(self._kind, slots=False, init=True)
-        return getattr(owner if instance is None else instance, self._name)
-
+from msgspec import Struct, field
+from msgspec import to_builtins as asdict
 
 if TYPE_CHECKING:
-    from attrs import frozen
+    # mypy checks the names and types that this one is given.
+    from dataclasses import replace as evolve
 else:
+    from msgspec.structs import replace as evolve
 
-    def frozen(kind):
-        for name in ("__init__", "__attrs_attrs__"):
-            setattr(kind, name, _Unbuilt(kind, name))
-        return kind
+__all__ = ["Frozen", "asdict", "evolve", "field"]
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class Frozen(Struct, frozen=True, forbid_unknown_fields=True):
+    pass

@@ -13,7 +13,7 @@ from hpp.protocol.actors import Actor, share_a_session
 from hpp.protocol.canonical import digest
 from hpp.protocol.config import Config
 from hpp.protocol.families import HUMAN
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.records import Approval, Evidence, Item, clone_of
 from hpp.protocol.runs import CheckResult
 from hpp.protocol.work import Change, Origin, Run, Verdict
@@ -21,8 +21,7 @@ from hpp.protocol.work import Change, Origin, Run, Verdict
 _MEASURED_BY = {"mutation": "hpp evidence mutate", "coverage": "hpp work coverage --item"}
 
 
-@frozen
-class Bytes:
+class Bytes(Frozen):
     """What an item consists of right now."""
 
     change: Change
@@ -36,8 +35,7 @@ class Bytes:
     ignore_rules: str | None = None
 
 
-@frozen
-class Facts:
+class Facts(Frozen):
     item: Item
     config: Config
     bytes: Bytes | None = None

@@ -2,13 +2,12 @@
 
 import re
 
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 
 _BOM = "\ufeff"
 
 
-@frozen
-class Mutant:
+class Mutant(Frozen):
     """`occurrence` and `line` count from 1; 0 is not given. `column` may count from 0 or 1."""
 
     id: str

@@ -4,12 +4,11 @@ It records facts and decides no state: gates do that on read. It does refuse an 
 command could have written, so that a line added by hand cannot stand in for a signature.
 """
 
-from attrs import evolve
-
 from hpp.errors import Refusal, refuse
 from hpp.protocol import events as e
 from hpp.protocol.actors import Actor
 from hpp.protocol.canonical import digest
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger, evidence_on, item_named
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import (

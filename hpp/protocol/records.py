@@ -4,7 +4,7 @@ from typing import Literal
 
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config, Measurement
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.runs import Tests
 from hpp.protocol.work import Change, Run, Spec, Verdict
 
@@ -24,10 +24,8 @@ def clone_of(worktree: str) -> str:
     return worktree.rpartition(":")[0]
 
 
-class Record:
+class Record(Frozen):
     """By default a kind of record is one unordered group."""
-
-    __slots__ = ()
 
     @property
     def key(self) -> str:
@@ -42,7 +40,6 @@ class Record:
         return 0
 
 
-@frozen
 class Rules(Record):
     config: Config
     # Names the event that adopted them. A signed adoption quotes it, so none can be replayed.
@@ -50,8 +47,7 @@ class Rules(Record):
     baseline: Tests | None = None
 
 
-@frozen
-class Intent:
+class Intent(Frozen):
     """Something that was begun and has not come to a good end."""
 
     effort: Effort
@@ -62,8 +58,7 @@ class Intent:
     clone: str = ""
 
 
-@frozen
-class Checkpoint:
+class Checkpoint(Frozen):
     """Work in progress as a commit: the files, and the HEAD that they were lying on."""
 
     commit: str
@@ -73,8 +68,7 @@ class Checkpoint:
     base: str = ""
 
 
-@frozen
-class Measure:
+class Measure(Frozen):
     """Whether the tests of one tree mean something. `under` digests the spec and rules it used."""
 
     kind: Measurement
@@ -89,22 +83,19 @@ class Measure:
         return self.kind, self.tree
 
 
-@frozen
-class Viewing:
+class Viewing(Frozen):
     lane: str
     change: Change
     spec: str
 
 
-@frozen
-class Meddling:
+class Meddling(Frozen):
     checker: Actor
     tree_after: str
     paths: tuple[str, ...]
 
 
-@frozen
-class Approval:
+class Approval(Frozen):
     seq: int
     approver: str
     public_key: str
@@ -116,7 +107,6 @@ class Approval:
     config: str = ""
 
 
-@frozen
 class Item(Record):
     spec: Spec
     number: int
@@ -186,7 +176,6 @@ class Item(Record):
         return self.number
 
 
-@frozen
 class Evidence(Record):
     """The newest run on one tree of one item."""
 
@@ -204,7 +193,6 @@ class Evidence(Record):
         return self.key_of(self.item, self.run.change.tree)
 
 
-@frozen
 class Landmark(Record):
     """A tree that an item answers for, so that another item's base may move past it."""
 
@@ -216,7 +204,6 @@ class Landmark(Record):
         return self.tree
 
 
-@frozen
 class Checkout(Record):
     """A worktree that has had an item. `branch` is set when hpp made both."""
 
@@ -234,7 +221,6 @@ class Checkout(Record):
         return self.lane
 
 
-@frozen
 class Lane(Record):
     actor: Actor
     seen: str
@@ -253,7 +239,6 @@ class Lane(Record):
         return "closed" if self.closed else ""
 
 
-@frozen
 class Message(Record):
     seq: int
     time: str
@@ -276,7 +261,6 @@ class Message(Record):
         return self.seq
 
 
-@frozen
 class Contest(Record):
     name: str
     candidates: tuple[str, ...]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from hpp.errors import Refusal
 from hpp.protocol import canonical
 from hpp.protocol.flows import FlowRun, Seated
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.steps import Step
 from hpp.protocol.turns import Turn
 
@@ -14,8 +14,7 @@ from hpp.protocol.turns import Turn
 Status = Literal["done", "failed", "missing", "waiting", "pending"]
 
 
-@frozen
-class Slot:
+class Slot(Frozen):
     """A step for one seat, one element of its `for_each`, and one round."""
 
     key: str
@@ -41,8 +40,7 @@ class Slot:
         return f"{self.key} ({self.seated})" if self.seated else self.key
 
 
-@frozen
-class Reply:
+class Reply(Frozen):
     slot: Slot
     status: Status
     turn: Turn | None = None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from hpp.errors import refuse
 from hpp.protocol.agents import Agent
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.work import TIERS
 
 LEVELS = ("low", "medium", "high")
@@ -14,8 +14,7 @@ LEVELS = ("low", "medium", "high")
 _CONTEXT_STEPS = (8_000, 16_000)
 
 
-@frozen
-class Need:
+class Need(Frozen):
     role: str = ""
     capabilities: tuple[str, ...] = ()
     tier: str = ""
@@ -27,8 +26,7 @@ class Need:
     wording: str = ""
 
 
-@frozen
-class Choice:
+class Choice(Frozen):
     agent: Agent
     requested_tier: str
     eligible: tuple[str, ...]

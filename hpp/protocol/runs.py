@@ -2,21 +2,19 @@
 
 from typing import Literal
 
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 
 Outcome = Literal["passed", "failed", "could-not-start", "timeout", "interrupted"]
 
 
-@frozen
-class Check:
+class Check(Frozen):
     run: tuple[str, ...]
     timeout: float = 600
     junit: str = ""
     artifacts: tuple[str, ...] = ()
 
 
-@frozen
-class Tests:
+class Tests(Frozen):
     passed: int = 0
     failed: int = 0
     skipped: int = 0
@@ -26,15 +24,13 @@ class Tests:
         return self.passed + self.failed
 
 
-@frozen
-class Artifact:
+class Artifact(Frozen):
     path: str
     size: int
     sha256: str
 
 
-@frozen
-class CheckResult:
+class CheckResult(Frozen):
     name: str
     command: tuple[str, ...]
     outcome: Outcome

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal
 
-from attrs import Factory, define, evolve
+from msgspec import Struct
 
 from hpp.protocol import tally
 from hpp.protocol.expressions import (
@@ -19,6 +19,7 @@ from hpp.protocol.expressions import (
     within,
 )
 from hpp.protocol.flows import FlowRun, Seated
+from hpp.protocol.frozen import evolve, field
 from hpp.protocol.replies import Reply, Slot, Transcript
 from hpp.protocol.steps import INDEX_NAMES, ITEM_NAMES, Flow, Step
 
@@ -28,8 +29,7 @@ MOST_ELEMENTS = 10_000
 StepStatus = Literal["held", "open", "done", "skipped", "failed"]
 
 
-@define
-class Course:
+class Course(Struct):
     """How far one step has got."""
 
     step: Step
@@ -39,8 +39,8 @@ class Course:
     stop: str = ""
     since: int = 0
     # For each round, its slots in order, and the replies that have come.
-    slots: list[list[Slot]] = Factory(list)
-    replies: dict[str, Reply] = Factory(dict)
+    slots: list[list[Slot]] = field(default_factory=list)
+    replies: dict[str, Reply] = field(default_factory=dict)
     outstanding: int = 0
     known: frozenset[str] = frozenset()
 

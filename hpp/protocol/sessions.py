@@ -3,18 +3,15 @@
 What an agent said and what a command printed are blobs, so they stay on this machine.
 """
 
-from attrs import evolve
-
 from hpp.protocol.actors import host_of
 from hpp.protocol.events import Entry, SideEvent
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 
 FAILING, MENDED = "failing", "mended"
 
 
-@frozen
 class Session(Record):
     name: str
     lane: str = ""
@@ -31,7 +28,6 @@ class Session(Record):
         return host_of(self.name)
 
 
-@frozen
 class Handoff(Record):
     """A maker's last words on an item, and what they were true of."""
 
@@ -46,7 +42,6 @@ class Handoff(Record):
         return self.item
 
 
-@frozen
 class Gotcha(Record):
     """A command, and how often it has failed in this clone since it last succeeded."""
 
@@ -76,13 +71,11 @@ def _session(ledger: Ledger, entry: Entry) -> Session:
     return session_named(ledger, "".join(entry.actor.sessions[:1]))
 
 
-@frozen
 class SessionStarted(SideEvent):
     def fold(self, ledger: Ledger, entry: Entry) -> None:
         ledger.put(evolve(_session(ledger, entry), lane=entry.actor.lane))
 
 
-@frozen
 class StopHeld(SideEvent):
     unmet: tuple[str, ...]
 
@@ -91,7 +84,6 @@ class StopHeld(SideEvent):
         ledger.put(evolve(session, holds=session.holds + 1))
 
 
-@frozen
 class StopAllowed(SideEvent):
     """Ends a run of holds. With anything `unmet`, the session left the work not done."""
 
@@ -102,7 +94,6 @@ class StopAllowed(SideEvent):
         ledger.put(evolve(_session(ledger, entry), holds=0, left_tree=self.tree))
 
 
-@frozen
 class HandedOff(SideEvent):
     handoff: Handoff
 
@@ -112,7 +103,6 @@ class HandedOff(SideEvent):
             ledger.put(self.handoff)
 
 
-@frozen
 class CommandFailed(SideEvent):
     command: str
     error_blob: str
@@ -124,7 +114,6 @@ class CommandFailed(SideEvent):
             ledger.put(Gotcha(self.command, failures, self.error_blob, entry.seq))
 
 
-@frozen
 class CommandMended(SideEvent):
     command: str
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from hpp.errors import Unmet
 from hpp.protocol import gates
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import Facts
 from hpp.protocol.manifest import TRANSITIONS, reaches
 from hpp.protocol.records import Item, clone_of
 
 
-@frozen
-class Standing:
+class Standing(Frozen):
     facts: Facts
     state: str
     # What the next gate still needs.

@@ -3,13 +3,11 @@
 import json
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from attrs import evolve
-
 from hpp.errors import refuse
 from hpp.protocol import canonical
 from hpp.protocol.actors import Actor
 from hpp.protocol.config import FILE, Config, Signers
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.work import Change, Origin
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -23,8 +21,7 @@ class Unseal(Protocol):
         """The approver who signed, and the payload. Refuses any other envelope."""
 
 
-@frozen
-class Approved:
+class Approved(Frozen):
     TYPE = "urn:hpp:approval:v1"
 
     item: str
@@ -51,8 +48,7 @@ class Approved:
         return _subjects(self.change)
 
 
-@frozen
-class Adopted:
+class Adopted(Frozen):
     """Puts rules in force in one log, at one place in it."""
 
     TYPE = "urn:hpp:adoption:v1"
@@ -66,8 +62,7 @@ class Adopted:
         return [{"name": "config", "digest": {"sha256": self.config}}]
 
 
-@frozen
-class Authority:
+class Authority(Frozen):
     """The part of the rules that says who may sign. No approved item can change it."""
 
     approvers: dict[str, str]
@@ -82,8 +77,7 @@ class Authority:
         return evolve(config, approvers=self.approvers, require=require)
 
 
-@frozen
-class Amended:
+class Amended(Frozen):
     """An adoption as other clones see it: a change to hpp.toml, and who may sign after it."""
 
     TYPE = "urn:hpp:amendment:v1"

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
-from attrs import Factory
-
 from hpp.protocol import canonical, graph
 from hpp.protocol.agents import Role
 from hpp.protocol.expressions import Path, paths_in, placeholders
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, field
 
 Output = Literal["text", "json", "verdict", "vote", "ruling"]
 Builtin = Literal["", "change", "checks", "files", "preflight"]
@@ -24,15 +22,13 @@ FACETS = ("answer", "quoted", "value", "status", "verdict", "stop")
 ITEM_NAMES, INDEX_NAMES = ("item", "_item"), ("index", "_index")
 
 
-@frozen
-class Field:
-    schema: dict[str, Any] = Factory(dict)
+class Field(Frozen):
+    schema: dict[str, Any] = field(default_factory=dict)
     default: Any = None
     merge: Merge = "last_wins"
 
 
-@frozen
-class Seat:
+class Seat(Frozen):
     """A place for one agent. Every wish but the name may be left open."""
 
     name: str
@@ -46,16 +42,14 @@ class Seat:
     on_panel: bool = False
 
 
-@frozen
-class Panel:
+class Panel(Frozen):
     roles: tuple[str, ...]
     # A role that gets one more seat for each of the run's options.
     per_option: str = ""
     rounds: int = 0
 
 
-@frozen
-class Step:
+class Step(Frozen, dict=True):
     """A turn for each of `seats`, or the command `run`, or what hpp itself can `do`."""
 
     id: str
@@ -64,9 +58,9 @@ class Step:
     run: tuple[str, ...] = ()
     do: Builtin = ""
     prompt: str = ""
-    args: dict[str, Any] = Factory(dict)
+    args: dict[str, Any] = field(default_factory=dict)
     output: Output = "text"
-    schema: dict[str, Any] = Factory(dict)
+    schema: dict[str, Any] = field(default_factory=dict)
     writes: tuple[str, ...] = ()
     when: str = ""
     for_each: str = ""
@@ -128,15 +122,14 @@ class Step:
         )
 
 
-@frozen
-class Gate:
+class Gate(Frozen):
     """Besides these, every gate needs every step to be complete. Each tuple names steps."""
 
     name: str
     distinct: tuple[str, ...] = ()
     blind: tuple[str, ...] = ()
     # From a step to the one whose present answer it must have read.
-    audits: dict[str, str] = Factory(dict)
+    audits: dict[str, str] = field(default_factory=dict)
     approve: tuple[str, ...] = ()
     present_tree: tuple[str, ...] = ()
     origin_run: bool = False
@@ -144,15 +137,14 @@ class Gate:
     claim: str = ""
 
 
-@frozen
-class Flow:
+class Flow(Frozen, dict=True):
     name: str
     steps: tuple[Step, ...]
     description: str = ""
-    state: dict[str, Field] = Factory(dict)
+    state: dict[str, Field] = field(default_factory=dict)
     seats: tuple[Seat, ...] = ()
-    roles: dict[str, str] = Factory(dict)
-    panels: dict[str, Panel] = Factory(dict)
+    roles: dict[str, str] = field(default_factory=dict)
+    panels: dict[str, Panel] = field(default_factory=dict)
     panel: str = ""
     gates: tuple[Gate, ...] = ()
     # Each is a name and a condition. A run is in the first whose condition holds.

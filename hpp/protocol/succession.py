@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from attrs import evolve
-
 from hpp.errors import Refusal, Unmet
 from hpp.protocol import gates
 from hpp.protocol.config import FILE, Config
+from hpp.protocol.frozen import evolve
 from hpp.protocol.statement import Amended, Authority, Envelope, Unseal, predicate_in
 
 # The successors that an authority's keys signed, each with the key.

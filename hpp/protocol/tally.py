@@ -3,15 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.replies import Reply
 from hpp.protocol.steps import Step
 
 NOT_JUDGED = "not-judged"
 
 
-@frozen
-class Vote:
+class Vote(Frozen):
     position: str
     # The known sources that its facts cite. A vote with any is grounded.
     sources: frozenset[str]

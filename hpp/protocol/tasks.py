@@ -5,11 +5,9 @@ A team's log carries no prompt, so each clone has a queue of its own.
 
 from typing import Literal
 
-from attrs import evolve
-
 from hpp.protocol import canonical
 from hpp.protocol.events import Entry, SideEvent
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 from hpp.protocol.turns import Turn, trouble_with
@@ -22,7 +20,6 @@ OPEN = "open"
 MOST_DEATHS = 3
 
 
-@frozen
 class Task(Record):
     number: int
     agent: str
@@ -61,7 +58,6 @@ class Task(Record):
         return canonical.digest([self.agent, self.prompt_sha256, self.folder, self.read_only])
 
 
-@frozen
 class NewestTask(Record):
     """The newest task with one errand, or from one sender."""
 
@@ -73,7 +69,6 @@ class NewestTask(Record):
         return self.of
 
 
-@frozen
 class TaskQueued(SideEvent):
     task: Task
 
@@ -86,7 +81,6 @@ class TaskQueued(SideEvent):
             ledger.put(NewestTask(of, task.key))
 
 
-@frozen
 class TaskEnded(SideEvent):
     task: str
     how: State

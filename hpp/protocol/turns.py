@@ -2,12 +2,10 @@
 
 from typing import Literal
 
-from attrs import evolve
-
 from hpp.protocol.actors import Actor
 from hpp.protocol.agents import Role
 from hpp.protocol.events import Entry, SideEvent
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.records import Record
 
@@ -26,7 +24,6 @@ Outcome = Literal[
 ]
 
 
-@frozen
 class Turn(Record):
     id: str
     # What it belongs to, such as "item cart", and its step there.
@@ -78,7 +75,6 @@ class Turn(Record):
         return "scripted" if self.actor.scripted else self.origin
 
 
-@frozen
 class SessionTokens(Record):
     """What a host's session has used so far. Some hosts report only that after a resume."""
 
@@ -91,7 +87,6 @@ class SessionTokens(Record):
         return self.session
 
 
-@frozen
 class Conversation(Record):
     """A named session with one agent in one folder. Its history is the turns that it owns."""
 
@@ -110,14 +105,12 @@ class Conversation(Record):
         return f"session {self.name}"
 
 
-@frozen
-class Program:
+class Program(Frozen):
     path: str = ""
     sha256: str = ""
     version: str = ""
 
 
-@frozen
 class AgentProbe(Record):
     agent: str
     status: Literal["authenticated", "login-needed", "missing", "timeout", "failed", "manual"]
@@ -130,7 +123,6 @@ class AgentProbe(Record):
         return self.agent
 
 
-@frozen
 class TurnBegun(SideEvent):
     turn: Turn
 
@@ -143,7 +135,6 @@ class TurnBegun(SideEvent):
         ledger.put(evolve(self.turn, owner=owner, worktree=worktree, seq=entry.seq))
 
 
-@frozen
 class TurnEnded(TurnBegun):
     def fold(self, ledger: Ledger, entry: Entry) -> None:
         super().fold(ledger, entry)
@@ -153,7 +144,6 @@ class TurnEnded(TurnBegun):
             ledger.put(SessionTokens(session, read, before.output_tokens + self.turn.output_tokens))
 
 
-@frozen
 class ConversationChanged(SideEvent):
     conversation: Conversation
 
@@ -162,7 +152,6 @@ class ConversationChanged(SideEvent):
             ledger.put(self.conversation)
 
 
-@frozen
 class AgentProbed(SideEvent):
     probe: AgentProbe
 

@@ -8,7 +8,7 @@ from hpp.errors import refuse
 from hpp.protocol import scope
 from hpp.protocol.actors import Actor
 from hpp.protocol.canonical import digest
-from hpp.protocol.frozen import frozen
+from hpp.protocol.frozen import Frozen
 from hpp.protocol.runs import CheckResult, Tests
 
 Severity = Literal["high", "medium", "low"]
@@ -32,14 +32,12 @@ def checked_name(name: str, what: str) -> str:
     return name
 
 
-@frozen
-class Criterion:
+class Criterion(Frozen):
     text: str
     id: str = ""
 
 
-@frozen
-class Spec:
+class Spec(Frozen):
     id: str
     title: str
     acceptance: tuple[Criterion, ...] = ()
@@ -78,8 +76,7 @@ def spec_of(
     )
 
 
-@frozen
-class Change:
+class Change(Frozen):
     """From a base commit ("" before the first commit) to a tree."""
 
     base: str
@@ -87,8 +84,7 @@ class Change:
     digest: str
 
 
-@frozen
-class Run:
+class Run(Frozen):
     """Evidence: one run of the declared checks."""
 
     change: Change
@@ -110,8 +106,7 @@ class Run:
         )
 
 
-@frozen
-class Finding:
+class Finding(Frozen):
     claim: str
     severity: Severity = "medium"
     file: str = ""
@@ -129,8 +124,7 @@ def passes(verdict: str, findings: Iterable[Finding]) -> bool:
     return verdict == "pass" and not any(each.severity == "high" for each in findings)
 
 
-@frozen
-class Review:
+class Review(Frozen):
     """A checker's answer about one change."""
 
     change: Change
@@ -152,8 +146,7 @@ class Review:
         return "; ".join(self.remarks[:most]) or "no reason given"
 
 
-@frozen
-class Verdict:
+class Verdict(Frozen):
     seq: int
     passed: bool
     checker: Actor

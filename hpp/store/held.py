@@ -28,9 +28,9 @@ def entries(store: str) -> list["Entry"]:
         Entry(
             0,
             row["time"],
-            canonical.revive(row["actor"], Actor),
+            canonical.structure(row["actor"], Actor),
             row["item"],
-            canonical.revive(row["event"], type_named(row["type"])),
+            canonical.structure(row["event"], type_named(row["type"])),
             held=name,
         )
         for name, row in rows.items()

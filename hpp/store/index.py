@@ -136,7 +136,9 @@ class Index:
         """The records of `scan` as JSON values, which take a fraction of the time to make."""
         if self.provisional:
             return map(canonical.plain, self.scan(kind, group))
-        return (_plain(doc) for (doc,) in self._select(kind, group, "ORDER BY place, key"))
+        return (
+            json.loads(_body(doc)) for (doc,) in self._select(kind, group, "ORDER BY place, key")
+        )
 
     def count(self, kind: type[Record], group: str | None = None) -> int:
         self._flush()
@@ -219,16 +221,16 @@ def _encode(record: Record) -> bytes:
     return crc32(body).to_bytes(4) + body
 
 
-def _plain(doc: bytes) -> Any:
+def _body(doc: bytes) -> bytes:
     if isinstance(doc, bytes) and crc32(body := doc[4:]).to_bytes(4) == doc[:4]:
-        return json.loads(body)
+        return body
     raise sqlite3.DatabaseError(_DAMAGED)
 
 
 def _decode(doc: bytes, kind: type[R]) -> R:
     try:
-        return canonical.revive(_plain(doc), kind)
-    except TypeError:
+        return canonical.decode(_body(doc), kind)
+    except ValueError:
         raise sqlite3.DatabaseError(_DAMAGED) from None
 
 

@@ -148,9 +148,8 @@ class Log:
 
     def _foresee(self, ledger: Index, waiting: list["Entry"]) -> None:
         """Show the held events as if they came next."""
-        from attrs import evolve
-
         from hpp.protocol import projection
+        from hpp.protocol.frozen import evolve
 
         ledger.provisional = True
         for seq, entry in enumerate(waiting, ledger.position.seq + 1):

@@ -8,6 +8,7 @@ from hpp.errors import Refusal
 from hpp.protocol import canonical, projection
 from hpp.protocol.actors import Actor
 from hpp.protocol.events import BytesSetAside, Entry, Event
+from hpp.protocol.frozen import asdict
 from hpp.protocol.statement import Unseal
 from hpp.store import files, held, lines, team
 from hpp.store.blobs import Blobs
@@ -38,6 +39,8 @@ class Writer:
         if not self._tail_seen:
             self.set_tail_aside()
         after, actor, own = self.ledger.position, actor or Actor(), self.member.clone
+        # A caller's value of another type would make a line that no replay can pass.
+        canonical.structure(asdict(event), type(event))
         line = lines.encode(after, self._time, actor, item, event, self._blobs, own, hold)
         return self.take(line, Entry(after.seq + 1, self._time, actor, item, event, held=hold))
 

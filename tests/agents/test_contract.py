@@ -8,11 +8,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from attrs import evolve
 
 from hpp.agents import transports
 from hpp.agents.contract import Request
 from hpp.protocol.agents import Agent
+from hpp.protocol.frozen import evolve
 from tests.agents.fakes import MODELS, argv
 from tests.shop import wait_for
 

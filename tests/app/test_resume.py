@@ -62,8 +62,8 @@ def test_a_repeated_status_imports_nothing_heavy(shop):
     timed = {"PYTHONPROFILEIMPORTTIME": "1"}
     first, second = (shop.process("status", env=timed) for _ in range(2))
     assert first.out == second.out
-    assert " attrs\n" in first.err
-    for heavy in ("attrs", "cattrs", "sqlite3", "argparse", "cryptography", "subprocess"):
+    assert " msgspec\n" in first.err
+    for heavy in ("msgspec", "sqlite3", "argparse", "cryptography", "subprocess"):
         assert f" {heavy}\n" not in second.err
 
 

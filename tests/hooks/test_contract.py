@@ -177,4 +177,4 @@ def test_a_tool_call_by_a_known_maker_loads_nothing_heavy(shop):
         loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert (done.returncode, done.stdout) == (0, "")
         assert "hpp.hooks.answers" in loaded
-        assert not loaded & {"argparse", "attr", "cattrs", "sqlite3", "subprocess", "rich"}
+        assert not loaded & {"argparse", "msgspec", "sqlite3", "subprocess", "rich"}

@@ -76,5 +76,5 @@ def test_a_judgement_imports_nothing_slow():
         print(*set(sys.modules) - before)
     """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    slow = {"typing", "dataclasses", "attrs", "pathlib", "subprocess", "importlib.resources"}
+    slow = {"typing", "dataclasses", "msgspec", "pathlib", "subprocess", "importlib.resources"}
     assert not slow & set(done.stdout.split())

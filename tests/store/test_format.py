@@ -57,7 +57,7 @@ def test_the_manual_has_every_event_with_its_fields():
     with pytest.raises(KeyError):
         events.type_named("so that every module of events is loaded")
     assert {name: re.findall(r"`(\w+)`", cell) for name, cell in rows} == {
-        name: [field.name for field in kind.__attrs_attrs__]
+        name: list(kind.__struct_fields__)
         for name, kind in events.TYPES.items()
         if kind is not events.SideEvent
     }

@@ -36,6 +36,15 @@ def test_appends_at_once_all_land_even_in_a_new_store(tmp_path):
     assert sorted(store.texts()) == sorted(f"{n} {i}" for n in range(16) for i in range(5))
 
 
+def test_an_event_that_could_not_be_read_back_is_not_written(store):
+    before = store.texts()
+    with store.open() as log:
+        log.record(Note("5"))
+        with pytest.raises(ValueError, match="Expected `str`"):
+            log.record(Note(5))
+    assert store.texts() == [*before, "5"]
+
+
 def test_a_command_that_refuses_writes_nothing(store):
     def half_done():
         with store.open() as log, log.write() as writer:
