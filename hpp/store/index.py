@@ -120,17 +120,22 @@ class Index:
             self._flush()
             self._cached.clear()
 
-    def scan(self, kind: type[R], group: str | None = None, after: int = -1) -> Iterator[R]:
+    def scan(
+        self, kind: type[R], group: str | None = None, after: int = -1, but: tuple[str, ...] = ()
+    ) -> Iterator[R]:
+        """The records of the groups in `but` are passed over unread."""
         # A replay asks for an empty group at each start, which must not write every record anew.
         if self._unwritten and group is not None and self._is_empty(kind, group):
             return iter(())
-        rows = self._select(kind, group, f"AND place > {after:d} ORDER BY place, key")
+        rest = f"AND place > {after:d}{' AND grp != ?' * len(but)} ORDER BY place, key"
+        rows = self._select(kind, group, rest, *map(_text, but))
         stored = (_decode(doc, kind) for (doc,) in rows)
         if not (newer := self._newer(kind)):
             return stored
         kept = [each for each in stored if each.key not in newer]
         kept += (r for r in newer.values() if group in (None, r.group) and r.place > after)
-        return iter(sorted(kept, key=lambda each: (each.place, each.key)))
+        kept.sort(key=lambda each: (each.place, each.key))
+        return (each for each in kept if each.group not in but)
 
     def scan_plain(self, kind: type[Record], group: str) -> Iterator[dict[str, Any]]:
         """The records of `scan` as JSON values, which take a fraction of the time to make."""
@@ -194,12 +199,16 @@ class Index:
         yield from self._db.execute("SELECT * FROM totals WHERE n != 0 ORDER BY kind, grp")
         yield from self._db.execute("SELECT seq, item FROM lines ORDER BY seq")
 
-    def _select(self, kind: type[Record], group: str | None, rest: str) -> sqlite3.Cursor:
+    def _select(
+        self, kind: type[Record], group: str | None, rest: str, *values: str
+    ) -> sqlite3.Cursor:
         self._flush()
         query = "SELECT doc FROM records WHERE kind = ?"
         if group is None:
-            return self._db.execute(f"{query} {rest}", [kind.__name__])
-        return self._db.execute(f"{query} AND grp = ? {rest}", [kind.__name__, _text(group)])
+            return self._db.execute(f"{query} {rest}", [kind.__name__, *values])
+        return self._db.execute(
+            f"{query} AND grp = ? {rest}", [kind.__name__, _text(group), *values]
+        )
 
     def _flush(self) -> None:
         if self._unwritten and not self.provisional:
