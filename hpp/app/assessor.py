@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 from hpp.app import liveness
 from hpp.app.project import Project
-from hpp.app.witness import Witness, recall, sign_of
+from hpp.app.witness import Witness
 from hpp.errors import Refusal, Unmet
 from hpp.protocol import canonical
 from hpp.protocol.config import FILE, Config
@@ -24,9 +24,6 @@ from hpp.store import team
 
 T = TypeVar("T")
 
-# A survey takes half a kilobyte a file, so those of many lanes are not all kept.
-_MOST_SURVEYS = 4
-
 
 class _Seen(Frozen):
     bytes: Bytes
@@ -40,14 +37,19 @@ class Assessor:
     Unless `trusting`, bases and carry-over are worked out anew. With `exact` so is every file.
     """
 
-    def __init__(self, project: Project, *, trusting: bool = True, exact: bool = False) -> None:
+    def __init__(
+        self,
+        project: Project,
+        witness: Witness | None = None,
+        *,
+        trusting: bool = True,
+        exact: bool = False,
+    ) -> None:
         self.project = project
-        self.witness = Witness(project.here)
+        self.witness = witness or Witness(project.here)
         self._exact = exact
         self._trusting = trusting and not exact
         self._worktrees: dict[str, Worktree | None] = {}
-        self._surveys: dict[str, Survey] = {}
-        self._heads: dict[str, str] = {}
         self._snapshots: dict[str, Snapshot] = {}
         self._known: dict[str, object] = {}
 
@@ -63,22 +65,11 @@ class Assessor:
         return None if item.pinned else self.worktree(item.worktree)
 
     def survey(self, worktree: Worktree) -> Survey:
-        name = worktree.name
-        if name not in self._surveys:
-            self.worktree(name)
-            if len(self._surveys) == _MOST_SURVEYS:
-                del self._surveys[next(iter(self._surveys))]
-            survey = self._surveys[name] = Survey(worktree)
-            self._heads.setdefault(name, survey.head.decode())
-            if self.witness.signs.setdefault(name, sign := sign_of(survey)) != sign:
-                # It changed between two looks, so nothing may be remembered under the first.
-                self._trusting = self.witness.steady = False
-        return self._surveys[name]
+        return self.witness.survey(worktree)
 
     def head(self, worktree: Worktree) -> str:
-        if worktree.name not in self._heads:
-            self.survey(worktree)
-        return self._heads[worktree.name]
+        self.witness.sign(worktree)
+        return self.witness.heads[worktree.name]
 
     def snapshot(self, worktree: Worktree) -> Snapshot:
         if worktree.name not in self._snapshots:
@@ -152,14 +143,14 @@ class Assessor:
     ) -> T:
         """Work something out about an item, unless this or an earlier command did from the same."""
         here, key, mark = self.project.here, f"item {item.id}", canonical.digest([item.id, inputs])
-        lasting = lasting and self._trusting
+        lasting = lasting and self._trusting and not self.witness.outdated
         if mark not in self._known:
             known = memo.recall(here, key) if lasting else None
             if known and known[0] == mark:
                 self._known[mark] = canonical.structure(known[1], kind)
             else:
                 self._known[mark] = work_out()
-                if lasting and self._trusting:
+                if lasting and not self.witness.outdated:
                     memo.save(here, key, (mark, canonical.plain(self._known[mark])))
         return cast(T, self._known[mark])
 
@@ -193,8 +184,7 @@ class Assessor:
         sign = None
         if worktree:
             targets = self.targets(config.target)
-            self.head(worktree)
-            sign = self.witness.signs[worktree.name]
+            sign = self.witness.sign(worktree)
             inputs += [sign, targets, item.base, item.head_at_start, item.last_run_tree]
             inputs.append(ledger.count(Landmark))
 
@@ -248,9 +238,9 @@ class Assessor:
 
 def remembered(project: Project, question: str, answer: Callable[[Assessor], T]) -> T:
     """What the gates last answered to this question, if nothing that they saw has changed."""
-    if (known := recall(project.here, question)) is not None:
-        return cast(T, known)
     assessor = Assessor(project)
+    if (known := assessor.witness.recall(question)) is not None:
+        return cast(T, known)
     result = answer(assessor)
     assessor.witness.remember(question, result)
     return result

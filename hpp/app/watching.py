@@ -57,10 +57,10 @@ def saved_question(visit: Visit) -> str:
 
 def is_saved(visit: Visit) -> bool:
     """Gemini announces a compaction before every request, mostly with nothing changed."""
-    from hpp.app.witness import recall
+    from hpp.app.witness import Witness
 
     assert visit.here
-    return bool(recall(visit.here, saved_question(visit)))
+    return bool(Witness(visit.here).recall(saved_question(visit)))
 
 
 def share(visit: Visit) -> None:

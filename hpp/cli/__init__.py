@@ -3,14 +3,17 @@
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hpp.app.witness import Witness
+
 _REMEMBERED = ("status", "resume")
 _BEFORE_EVERY_TOOL = ("hook", "policy")
 
 
 def main() -> int:
     argv = sys.argv[1:]
-    if argv and argv[0] in _REMEMBERED:
-        _answer_from_memory(argv)
+    witness = _answer_from_memory(argv) if argv and argv[0] in _REMEMBERED else None
     if argv and argv[0] in _BEFORE_EVERY_TOOL:
         from hpp.cli.quick import answer
 
@@ -22,7 +25,7 @@ def main() -> int:
     gc.set_threshold(100_000)
     from hpp.cli.dispatch import dispatch
 
-    code = dispatch(argv)
+    code = dispatch(argv, witness)
     gc.freeze()
     return code
 
@@ -41,13 +44,17 @@ def question(argv: list[str]) -> str:
     return repr((argv, screen(), sys.stdout.encoding))
 
 
-def _answer_from_memory(argv: list[str]) -> None:
-    """Print what these very arguments printed last time and exit, if that still holds."""
-    from hpp.app.witness import recall
+def _answer_from_memory(argv: list[str]) -> "Witness | None":
+    """Print what these very arguments printed last time and exit, if that still holds.
+
+    If it does not, this gives what was looked at to find that out.
+    """
+    from hpp.app.witness import Witness
     from hpp.repo.locate import locate
 
     try:
-        known = recall(locate("."), question(argv))
+        witness = Witness(locate("."))
+        known = witness.recall(question(argv))
         if isinstance(known, str):
             sys.stdout.buffer.write(known.encode(sys.stdout.encoding, "backslashreplace"))
             sys.stdout.buffer.flush()
@@ -55,4 +62,5 @@ def _answer_from_memory(argv: list[str]) -> None:
             os._exit(0)
     except Exception:
         # The slow way meets the same trouble, and explains it.
-        return
+        return None
+    return witness

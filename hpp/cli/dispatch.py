@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from hpp import __version__, activity, text
 from hpp.cli.commands import COMMANDS
@@ -12,18 +13,21 @@ from hpp.cli.replies import Reply, say_refusal
 from hpp.errors import Refusal, internal, refuse
 from hpp.protocol.manifest import EXIT_CODES
 
+if TYPE_CHECKING:
+    from hpp.app.witness import Witness
+
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
-def dispatch(argv: list[str]) -> int:
+def dispatch(argv: list[str], witness: "Witness | None" = None) -> int:
     as_json = "--json" in argv or argv[:1] == ["resume"]
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
         with activity.watched_by(_when_slow if sys.stderr and sys.stderr.isatty() else None):
-            return _guarded(argv, as_json)
+            return _guarded(argv, as_json, witness)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
@@ -48,19 +52,19 @@ def parser_for(name: str) -> Parser:
     return parser
 
 
-def _guarded(argv: list[str], as_json: bool, again: bool = True) -> int:
+def _guarded(argv: list[str], as_json: bool, witness: "Witness | None", again: bool = True) -> int:
     try:
-        reply = _run(argv)
+        reply = _run(argv, witness)
     except Refusal as refusal:
         if again and refusal.codes == ["index-damaged"]:
-            return _guarded(argv, as_json, again=False)
+            return _guarded(argv, as_json, None, again=False)
         say_refusal(refusal, as_json)
         return EXIT_CODES["refused"]
     reply.say(as_json, argv)
     return reply.code
 
 
-def _run(argv: list[str]) -> Reply:
+def _run(argv: list[str], witness: "Witness | None" = None) -> Reply:
     words = [*argv[1:], "--json"] if argv[:1] == ["--json"] and argv[1:] else argv
     name = words[0] if words else "--help"
     if name in ("-V", "--version"):
@@ -75,6 +79,7 @@ def _run(argv: list[str]) -> Reply:
         hint = text.suggestion(name, tuple(COMMANDS))
         raise refuse("usage", f"there is no command {name!r}{hint}", "hpp --help")
     arguments = parser_for(name).parse_args(words[1:])
+    arguments.witness = witness
     reply: Reply = arguments.run(arguments)
     return reply
 

@@ -24,7 +24,7 @@ def define_resume(parser: Parser) -> None:
 
 def _status(arguments: Arguments) -> Reply:
     with Project() as project:
-        assessor = Assessor(project)
+        assessor = Assessor(project, arguments.witness)
         if arguments.item is None and (not arguments.require or arguments.all):
             whole = status(project, every=arguments.all, assessor=assessor)
             items = [each for each in whole["items"] if not each["ended"]]
@@ -47,7 +47,7 @@ def _status(arguments: Arguments) -> Reply:
 
 def _resume(arguments: Arguments) -> Reply:
     with Project() as project:
-        assessor = Assessor(project)
+        assessor = Assessor(project, arguments.witness)
         found = resume(project, arguments.item, assessor=assessor)
         return _dated(Reply(found, witness=assessor.witness), project)
 

@@ -282,4 +282,4 @@ def test_a_lane_that_changes_between_two_looks_is_not_remembered_as_it_was(shop)
             if edited:
                 lanes[0].write("new.py", "x = 1\n")
             assessor.snapshot(worktrees[0])
-            assert assessor.witness.steady != edited
+            assert assessor.witness.outdated == edited
