@@ -8,8 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from msgspec import Struct
-
 from hpp.app import checking, liveness, roster, starting
 from hpp.app.assessor import Assessor
 from hpp.app.evidence import run_evidence
@@ -21,7 +19,7 @@ from hpp.instruments.context import Block
 from hpp.protocol import events, gates
 from hpp.protocol.agents import Agent, Limits, agents_in
 from hpp.protocol.config import Config
-from hpp.protocol.frozen import field
+from hpp.protocol.frozen import Struct, field
 from hpp.protocol.ledger import item_named
 from hpp.protocol.manifest import reaches
 from hpp.protocol.records import STARTED, Item, clone_of

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypedDict
 
-from msgspec import Struct
-
 from hpp import text
 from hpp.app import measures, workspaces
 from hpp.app.assessor import Assessor, changed_paths
@@ -23,7 +21,7 @@ from hpp.evidence.trials import Fate, Trials, compile_error
 from hpp.formats import documents, mutants_file
 from hpp.protocol import gates
 from hpp.protocol.config import Config
-from hpp.protocol.frozen import evolve, field
+from hpp.protocol.frozen import Struct, evolve, field
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import config_in, item_named
 from hpp.protocol.mutants import Mutant

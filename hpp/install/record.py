@@ -2,13 +2,11 @@
 
 import json
 
-from msgspec import Struct
-
 from hpp.errors import refuse
 from hpp.formats import documents
 from hpp.install.slots import Kind, Slot
 from hpp.protocol import canonical
-from hpp.protocol.frozen import field
+from hpp.protocol.frozen import Struct, field
 
 FILE = ".hpp/installed.json"
 VENDORED = ".hpp/modules"

@@ -3,31 +3,32 @@
 import hashlib
 import json
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import msgspec
-from msgspec import Struct, structs
+# Some commands only take a digest, and would spend a fifth of their time importing it.
+if TYPE_CHECKING:
+    from msgspec import Struct
 
 T = TypeVar("T")
 
 
 @cache
-def _defaults(kind: type[Struct]) -> list[object]:
-    given = [
-        each.factory() if hasattr(each, "factory") else each for each in kind.__struct_defaults__
-    ]
-    return [msgspec.NODEFAULT] * (len(kind.__struct_fields__) - len(given)) + given
+def _defaults(kind: "type[Struct]") -> list[tuple[str, object]]:
+    names, given = kind.__struct_fields__, kind.__struct_defaults__
+    values = [each.factory() if hasattr(each, "factory") else each for each in given]
+    return list(zip(names, [object()] * (len(names) - len(given)) + values, strict=True))
 
 
-def _fields(record: Struct) -> dict[str, object]:
+def _fields(record: "Struct") -> dict[str, object]:
     """Defaults are left out, so a field added later changes no earlier digest.
 
     For the same reason the default of a stored field can never change.
     """
-    values = zip(
-        record.__struct_fields__, structs.astuple(record), _defaults(type(record)), strict=True
-    )
-    return {name: value for name, value, default in values if value != default}
+    return {
+        name: value
+        for name, default in _defaults(type(record))
+        if (value := getattr(record, name)) != default
+    }
 
 
 # msgspec's own encoder writes other bytes, and refuses the lone surrogates that a path can hold.
@@ -53,6 +54,8 @@ def plain(value: object) -> Any:
 
 def structure(value: object, kind: type[T]) -> T:
     """JSON values as a record. Raises ValueError when they are not one."""
+    import msgspec
+
     try:
         return msgspec.convert(value, kind, strict=False)
     except ValueError as error:
@@ -61,6 +64,8 @@ def structure(value: object, kind: type[T]) -> T:
 
 def decode(content: bytes, kind: type[T]) -> T:
     """The record that `encode` was given."""
+    import msgspec
+
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
     except msgspec.DecodeError:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal
 
-from msgspec import Struct
-
 from hpp.protocol import tally
 from hpp.protocol.expressions import (
     Lookup,
@@ -19,7 +17,7 @@ from hpp.protocol.expressions import (
     within,
 )
 from hpp.protocol.flows import FlowRun, Seated
-from hpp.protocol.frozen import evolve, field
+from hpp.protocol.frozen import Struct, evolve, field
 from hpp.protocol.replies import Reply, Slot, Transcript
 from hpp.protocol.steps import INDEX_NAMES, ITEM_NAMES, Flow, Step
 
