@@ -9,9 +9,9 @@ from hpp.app.journal import list_events
 from hpp.app.progress import ItemStatus, describe, ready_items
 from hpp.app.project import Project
 from hpp.protocol.frozen import asdict
-from hpp.protocol.ledger import Ledger
 from hpp.protocol.manifest import STATES
-from hpp.protocol.records import STARTED, Item
+from hpp.protocol.records import LANDED, STARTED, VERIFIED, Item
+from hpp.store.index import Index
 
 
 class Listed(TypedDict):
@@ -44,11 +44,12 @@ def list_work(project: Project, *, state: str | None = None, ready: bool = False
         return [row for row in rows if state is None or (row["ended"] or row["state"]) == state]
 
 
-def _may_be(ledger: Ledger, state: str | None) -> Iterator[Item]:
-    """Only items under way are between the first state and the last, and their files are read."""
+def _may_be(ledger: Index, state: str | None) -> Iterator[Item]:
+    """Leaves out what cannot be in the state. An item under way costs a look at its files."""
     if state in STATES[1:-1]:
         return ledger.scan(Item, STARTED)
-    return (item for item in ledger.scan(Item) if state is None or item.group != STARTED)
+    closed = () if state == "verified" else (VERIFIED, LANDED)
+    return ledger.scan(Item, but=() if state is None else (STARTED, *closed))
 
 
 def show_work(

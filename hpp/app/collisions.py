@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import TypedDict
 
-from hpp.app.overview import collisions, side_by_side
 from hpp.instruments.territories import overlaps
 from hpp.protocol import scope
 from hpp.protocol.records import Item
 from hpp.protocol.standing import Standing
+
+
+class Collision(TypedDict):
+    items: list[str]
+    lanes: list[str]
+    paths: list[str]
 
 
 class Clash(TypedDict):
@@ -22,6 +27,30 @@ class Clash(TypedDict):
 def reserved(item: Item) -> tuple[str, ...]:
     """A pinned item has no files left to edit, and so reserves nothing."""
     return () if item.pinned else item.spec.scope
+
+
+def collisions(live: list[Standing]) -> Iterator[Collision]:
+    """Files that two lanes have in fact both changed, rivals and stacked work aside."""
+    by_path: dict[str, list[Item]] = {}
+    for facts in (each.facts for each in live):
+        for path in facts.bytes.paths if facts.bytes else ():
+            by_path.setdefault(path, []).append(facts.item)
+    found: dict[tuple[str, str], Collision] = {}
+    for path, items in by_path.items():
+        for place, one in enumerate(items):
+            for other in items[place + 1 :]:
+                if one.holder and other.holder and side_by_side(one, other):
+                    lanes = [one.holder.lane, other.holder.lane]
+                    empty: Collision = {"items": [one.id, other.id], "lanes": lanes, "paths": []}
+                    found.setdefault((one.id, other.id), empty)["paths"].append(path)
+    yield from found.values()
+
+
+def side_by_side(one: Item, other: Item) -> bool:
+    rivals = one.contest and one.contest == other.contest
+    in_turn = one.id in other.spec.depends_on or other.id in one.spec.depends_on
+    same_lane = one.holder and other.holder and one.holder.lane == other.holder.lane
+    return not (rivals or in_turn or same_lane or one.worktree == other.worktree)
 
 
 def clashes(live: list[Standing]) -> Iterator[Clash]:

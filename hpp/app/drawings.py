@@ -13,14 +13,14 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.agents import agents_in
 from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import Facts
-from hpp.protocol.ledger import Ledger, config_in, evidence_on, item_named
+from hpp.protocol.ledger import config_in, evidence_on, item_named
 from hpp.protocol.manifest import HOSTS, STATES, TRANSITIONS
 from hpp.protocol.records import ENDED, LANDED, STARTED, VERIFIED, Approval, Item, Lane
 from hpp.protocol.standing import Standing
 from hpp.protocol.work import Change, Verdict
+from hpp.store.index import Index
 
-_ORDER = {STARTED: 0, VERIFIED: 1, LANDED: 3, ENDED: 4}
-_PLANNED = 2
+_OPENING, _CLOSING = (STARTED, VERIFIED), (LANDED, ENDED)
 _RUN_OUTDATED = ("checks-changed", "ignore-rules-changed")
 _SHORT = 12
 
@@ -28,34 +28,35 @@ _SHORT = 12
 class Scene(Frozen):
     drawing: Drawing
     assessor: Assessor
-    ledger: Ledger
+    ledger: Index
     # The one item to draw, or None for all.
     only: str | None
     now: float | None
 
-    def standings(self) -> Iterator[Standing]:
+    def standings(self, last: tuple[str, ...] = _CLOSING) -> Iterator[Standing]:
+        """One at a time. `last` are the groups to go on to after the planned items."""
+        return (self.assessor.standing(self.ledger, item) for item in self._items(last))
+
+    def _items(self, last: tuple[str, ...]) -> Iterator[Item]:
         if self.only is not None:
-            items = [item_named(self.ledger, self.only)]
-        else:
-            items = sorted(self.ledger.scan(Item), key=lambda i: _ORDER.get(i.group, _PLANNED))
-        return (self.assessor.standing(self.ledger, item) for item in items)
+            yield item_named(self.ledger, self.only)
+            return
+        for group in _OPENING:
+            yield from self.ledger.scan(Item, group)
+        yield from self.ledger.scan(Item, but=_OPENING + _CLOSING)
+        for group in last:
+            yield from self.ledger.scan(Item, group)
 
     def begun(self) -> Iterator[Standing]:
         """An item that was asked for by name is drawn even if it has not begun."""
         return (each for each in self.standings() if each.facts.item.makers or self.only)
 
     def item(self, standing: Standing) -> str:
-        item = standing.facts.item
-        state = item.ended or standing.state
-        if gates.standing_fails(standing.facts):
-            state = "needs-fix"
-        elif standing.stale:
-            state = "stale"
-        return self.drawing.node("item", item.id, f"{item.id}: {item.spec.title}", state)
+        return self.drawing.node(*_box(standing))
 
     def lane(self, actor: Actor) -> str:
         lane, state = self.ledger.get(Lane, actor.lane), ""
-        if lane:
+        if lane and not self.drawing.has("lane", actor.lane):
             project = self.assessor.project
             state = (
                 "closed" if lane.closed else liveness.of_lane(project, self.ledger, lane, self.now)
@@ -67,17 +68,30 @@ class Scene(Frozen):
         return node
 
 
+def _box(standing: Standing) -> tuple[str, str, str, str]:
+    item = standing.facts.item
+    state = item.ended or standing.state
+    if gates.standing_fails(standing.facts):
+        state = "needs-fix"
+    elif standing.stale:
+        state = "stale"
+    return "item", item.id, f"{item.id}: {item.spec.title}", state
+
+
 def operational(scene: Scene) -> None:
-    drawing, standings = scene.drawing, list(scene.standings())
-    shown = {s.facts.item.id: s for s in standings if scene.only or not s.facts.item.ended}
-    counts = Counter(each.state for each in shown.values())
+    drawing, boxes, links = scene.drawing, {}, {}
+    for each in scene.standings((LANDED,)):
+        spec = each.facts.item.spec
+        boxes[spec.id] = _box(each)
+        links[spec.id] = each.state, each.unmet[0].code if each.unmet else "", spec.depends_on
+    counts = Counter(state for state, _, _ in links.values())
     states = {name: drawing.node("state", name, f"{name}: {counts[name]}") for name in STATES}
     for step in TRANSITIONS:
         drawing.edge(states[step["from"]], states[step["to"]], step["gate"])
-    nodes = {name: scene.item(each) for name, each in shown.items()}
-    for name, each in shown.items():
-        drawing.edge(nodes[name], states[each.state], each.unmet[0].code if each.unmet else "")
-        for need in filter(nodes.__contains__, each.facts.item.spec.depends_on):
+    nodes = {name: drawing.node(*box) for name, box in boxes.items()}
+    for name, (state, unmet, needs) in links.items():
+        drawing.edge(nodes[name], states[state], unmet)
+        for need in filter(nodes.__contains__, needs):
             drawing.edge(nodes[need], nodes[name], "before")
 
 
@@ -124,9 +138,10 @@ def _outcome(facts: Facts, verdict: Verdict) -> str:
     """A verdict on an open item is `stale` unless the gate still counts it."""
     if verdict.withdrawn:
         return "withdrawn"
-    counted = [*gates.valid_passes(facts), *gates.standing_fails(facts)]
     said = "pass" if verdict.passed else "fail"
-    if verdict in counted or facts.item.group != STARTED:
+    if facts.item.group != STARTED:
+        return said
+    if verdict in gates.valid_passes(facts) or verdict in gates.standing_fails(facts):
         return said
     return "overruled" if not verdict.passed and verdict in gates.verdicts_on(facts) else "stale"
 
@@ -147,7 +162,7 @@ def evidence(scene: Scene) -> None:
 def _chain(scene: Scene, standing: Standing) -> None:
     """Each step hangs from the one before it on the same change."""
     drawing, facts, item = scene.drawing, standing.facts, standing.facts.item
-    scene.item(standing)
+    box = scene.item(standing)
     present = facts.bytes.change if facts.bytes else item.pinned
     judged = [v.review.change for v in item.verdicts] + [a.change for a in item.approvals]
     last_run = evidence_on(scene.ledger, item.id, item.last_run_tree)
@@ -155,7 +170,7 @@ def _chain(scene: Scene, standing: Standing) -> None:
     last: dict[str, str] = {}
     for change in changes:
         if change.digest not in last:
-            last[change.digest] = _change_and_run(scene, standing, change, change == present)
+            last[change.digest] = _change_and_run(scene, standing, box, change, change == present)
     reviewed = dict(last)
     for verdict in item.verdicts:
         word, digest = "pass" if verdict.passed else "fail", verdict.review.change.digest
@@ -179,13 +194,15 @@ def _chain(scene: Scene, standing: Standing) -> None:
             closing = node
 
 
-def _change_and_run(scene: Scene, standing: Standing, change: Change, present: bool) -> str:
+def _change_and_run(
+    scene: Scene, standing: Standing, box: str, change: Change, present: bool
+) -> str:
     drawing, facts, item = scene.drawing, standing.facts, standing.facts.item
     carried = change.digest in facts.same_change
     state = "present" if present else "carried over" if carried else "earlier"
     name = f"{item.id}/{change.digest}"
     node = drawing.node("change", name, f"change {change.digest[:_SHORT]}", state)
-    drawing.edge(scene.item(standing), node)
+    drawing.edge(box, node)
     if not (found := evidence_on(scene.ledger, item.id, change.tree)):
         return node
     run, tests = found.run, found.run.tests
@@ -216,11 +233,9 @@ def code(scene: Scene) -> None:
                 drawing.node(
                     "glob" if clash["kind"] == "reserved" else "path", path, "", "collision"
                 )
-    for standing in scene.standings():
+    for standing in scene.standings(last=()):
         item, now = standing.facts.item, standing.facts.bytes
-        if not scene.only and (
-            item.ended or scene.assessor.merged(ledger, item) or item.group == LANDED
-        ):
+        if not scene.only and scene.assessor.merged(ledger, item):
             continue
         paths = list(now.paths) if now else []
         if item.verified and item.pinned:

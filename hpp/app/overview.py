@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from hpp.app import liveness
 from hpp.app.assessor import Assessor
+from hpp.app.collisions import Collision, collisions
 from hpp.app.progress import ItemStatus, describe
 from hpp.app.project import Project
 from hpp.app.reviews import declared_checker
@@ -33,12 +34,6 @@ class BoardLane(TypedDict):
     unread: int
     unseen_verdicts: list[str]
     may_review: list[str]
-
-
-class Collision(TypedDict):
-    items: list[str]
-    lanes: list[str]
-    paths: list[str]
 
 
 class OpenContest(TypedDict):
@@ -101,30 +96,6 @@ def queue(project: Project, *, lane: str = "", model: str | None = None) -> Queu
     flags = f"--lane {checker.lane} --model {quote(checker.model)}"
     command = f"hpp review {rows[0]['id']} {flags}" if rows else "hpp lane board"
     return {"lane": checker.lane, "items": rows, "next": command}
-
-
-def collisions(live: list[Standing]) -> Iterator[Collision]:
-    """Files that two lanes have in fact both changed, rivals and stacked work aside."""
-    by_path: dict[str, list[Item]] = {}
-    for facts in (each.facts for each in live):
-        for path in facts.bytes.paths if facts.bytes else ():
-            by_path.setdefault(path, []).append(facts.item)
-    found: dict[tuple[str, str], Collision] = {}
-    for path, items in by_path.items():
-        for place, one in enumerate(items):
-            for other in items[place + 1 :]:
-                if one.holder and other.holder and side_by_side(one, other):
-                    lanes = [one.holder.lane, other.holder.lane]
-                    empty: Collision = {"items": [one.id, other.id], "lanes": lanes, "paths": []}
-                    found.setdefault((one.id, other.id), empty)["paths"].append(path)
-    yield from found.values()
-
-
-def side_by_side(one: Item, other: Item) -> bool:
-    rivals = one.contest and one.contest == other.contest
-    in_turn = one.id in other.spec.depends_on or other.id in one.spec.depends_on
-    same_lane = one.holder and other.holder and one.holder.lane == other.holder.lane
-    return not (rivals or in_turn or same_lane or one.worktree == other.worktree)
 
 
 def _reviewable(checker: Actor, started: list[Standing]) -> Iterator[Item]:

@@ -1,7 +1,7 @@
-import json
+import sys
 
 from hpp.app import file_maps
-from hpp.cli import quantities
+from hpp.cli import quantities, screen
 from hpp.cli.parsing import Arguments, Parser, moment, opened
 from hpp.cli.replies import Reply
 from hpp.instruments import diagram
@@ -92,4 +92,17 @@ def _of_the_log(use_case: str, given: Arguments, **options: object) -> Reply:
 def _drawn(graph: diagram.Graph, given: Arguments) -> Reply:
     if given.format == "mermaid":
         return Reply(graph, lambda: diagram.mermaid(graph))
-    return Reply(graph, lambda: json.dumps(graph, indent=2))
+    return _InPieces(graph)
+
+
+class _InPieces(Reply):
+    """A long log's drawing is tens of megabytes of text, which need never be whole in memory."""
+
+    data: diagram.Graph
+
+    def say(self, as_json: bool, argv: list[str]) -> None:
+        if as_json and not screen()[0]:
+            super().say(as_json, argv)
+        else:
+            sys.stdout.writelines(diagram.indented(self.data))
+            print(flush=True)

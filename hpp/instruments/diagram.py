@@ -1,6 +1,8 @@
 """Nodes and edges, as JSON values and as a Mermaid flowchart."""
 
+import json
 import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
 from hpp import text
@@ -9,6 +11,7 @@ from hpp import text
 _MOST_EDGES = 500
 _MOST_CHARACTERS = 49_000
 _LONGEST_LABEL = 100
+_ROWS_A_PIECE = 1000
 # Even inside quotes, Mermaid takes these for a statement, a Markdown list or a link.
 _STILL_ACTIVE = r"(?<=direction)\s|^-|(?<=\d)\.(?=\s|$)|(?<=www)\."
 
@@ -57,6 +60,9 @@ class Drawing:
             node["state"] = state
         return self._nodes.setdefault(node["id"], node)["id"]
 
+    def has(self, kind: str, name: str) -> bool:
+        return f"{kind}:{name}" in self._nodes
+
     def edge(self, source: str, target: str, label: str = "") -> None:
         self._edges[source, target, label] = None
 
@@ -65,21 +71,40 @@ class Drawing:
         return {"view": self._view, "nodes": list(self._nodes.values()), "edges": edges}
 
 
+def indented(graph: Graph) -> Iterator[str]:
+    """`json.dumps(graph, indent=2)` in pieces. Asked to indent, json does without its C encoder.
+
+    Nodes and edges are flat, and no string holds a raw newline, so separators can do the indenting.
+    """
+    long: dict[str, Sequence[object]] = {"nodes": graph["nodes"], "edges": graph["edges"]}
+    frame = json.dumps(graph | {name: [0] for name, rows in long.items() if rows}, indent=2)
+    for rows in filter(None, long.values()):
+        before, _, frame = frame.partition("\n    0")
+        yield before
+        for at in range(0, len(rows), _ROWS_A_PIECE):
+            flat = json.dumps(rows[at : at + _ROWS_A_PIECE], separators=(",\n      ", ": "))
+            inner = flat[2:-2].replace("},\n      {", "\n    },\n    {\n      ")
+            yield f"{',' * bool(at)}\n    {{\n      {inner}\n    }}"
+    yield frame
+
+
 def mermaid(graph: Graph) -> str:
     """As many of the first nodes as Mermaid can draw, and a note of how many are left out."""
     # Nodes are numbered, because an id such as `end` is a keyword to Mermaid.
-    number = {node["id"]: place for place, node in enumerate(graph["nodes"], 1)}
+    first = graph["nodes"][: _MOST_CHARACTERS // len('n1["x"]')]
+    number = {node["id"]: place for place, node in enumerate(first, 1)}
     arriving: dict[int, list[Edge]] = {}
-    for edge in graph["edges"]:
+    for edge in (e for e in graph["edges"] if e["from"] in number and e["to"] in number):
         arriving.setdefault(max(number[edge["from"]], number[edge["to"]]), []).append(edge)
     rows = ["flowchart LR"]
     edges = size = 0
-    for place, node in enumerate(graph["nodes"], 1):
+    for place, node in enumerate(first, 1):
         links = [_link(number, edge) for edge in arriving.get(place, ())]
         added = [_box(place, node), *links]
         edges, size = edges + len(links), size + sum(len(row.encode()) + 3 for row in added)
         if edges > _MOST_EDGES or size > _MOST_CHARACTERS:
-            rows.append(f'more["and {len(number) - place + 1} more, which the JSON has"]')
+            left_out = len(graph["nodes"]) - place + 1
+            rows.append(f'more["and {left_out} more, which the JSON has"]')
             break
         rows += added
     used = {row.rpartition(":::")[2] for row in rows}
