@@ -55,7 +55,7 @@ def list_flows(project: Project | None = None) -> dict[str, list[Described]]:
 
 def validate_flow(project: Project | None, flow: str) -> Validated:
     """Refuses with every fault that can be found without running anything."""
-    loaded = flow_file.load(path := _located(project, flow))
+    loaded = flow_file.load(path := _located(project, flow), strict=True)
     waves = graph.waves({step.id: step.after for step in loaded.steps})
     inputs = (f"--input={name}=VALUE" for name in loaded.inputs())
     return {

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from hpp.agents import transports
 from hpp.agents.contract import Answer, Request
 from hpp.app.project import Project
 from hpp.app.rules import writing
@@ -103,6 +102,9 @@ def take_turn(
     live: Callable[[bytes], None] | None = None,
 ) -> Turn:
     """Log the turn, run it, and log how it ended. An agent's trouble is the turn's outcome."""
+    # Most importers of this module only read turns.
+    from hpp.agents import transports
+
     depth = depth_of(project) if question.depth is None else question.depth
     require_depth(config, depth)
     if question.role == "maker":

@@ -75,7 +75,9 @@ def locate(name: str, folder: str = ".", others: dict[str, str] | None = None) -
     raise refuse("unknown-flow", message + text.suggestion(name, list(known)), "hpp flow list")
 
 
-def load(path: str) -> Flow:
+def load(path: str, *, strict: bool = False) -> Flow:
+    """Unless `strict`, a shipped flow's schemas are taken as valid: their checker loads slowly."""
+    vetted = not strict and path in shipped().values()
     document = documents.load(path)
     if experience_file.is_experience(document):
         document = experience_file.as_flow(document, path)
@@ -85,13 +87,13 @@ def load(path: str) -> Flow:
     roles = {name: top.as_text(brief, f"roles.{name}") for name, brief in top.named("roles")}
     seats = {name: _seat(top, name, value, roles) for name, value in top.named("seats")}
     tables = (Table(row, _STEP_KEYS, path, f"steps.{row['id']}") for row in rows)
-    steps = tuple(_step(table, seats) for table in tables)
+    steps = tuple(_step(table, seats, vetted) for table in tables)
     title = top.text("name", os.path.splitext(os.path.basename(path))[0])
     flow = Flow(
         re.sub(r"\W+", "-", unicodedata.normalize("NFC", title)).strip("-")[:40] or "flow",
         steps,
         top.text("description", ""),
-        {name: _field(top, name, value) for name, value in top.named("state")},
+        {name: _field(top, name, value, vetted) for name, value in top.named("state")},
         tuple(seats.values()),
         roles,
         {name: _panel(top, name, value) for name, value in top.named("panels")},
@@ -147,26 +149,27 @@ def _name(table: Table, key: str, name: str) -> str:
     return name
 
 
-def _schema(table: Table, key: str, written: object) -> dict[str, Any]:
+def _schema(table: Table, key: str, written: object, vetted: bool) -> dict[str, Any]:
     try:
-        return json_schemas.read(written) if written else {}
+        return json_schemas.read(written, vetted=vetted) if written else {}
     except ValueError as error:
         raise table.error(key, str(error)) from error
 
 
-def _field(top: Table, name: str, value: object) -> Field:
+def _field(top: Table, name: str, value: object, vetted: bool) -> Field:
     place = f"state.{_name(top, 'state', name)}"
     if not isinstance(value, dict):
         value = {} if value is None else {"type": folded(value)}
     own = {key: each for key, each in value.items() if folded(key) in ("merge", "default")}
     table = Table(own, ("merge", "default"), top.source, place)
-    schema = _schema(top, place, {key: each for key, each in value.items() if key not in own})
+    written = {key: each for key, each in value.items() if key not in own}
+    schema = _schema(top, place, written, vetted)
     merge = cast(Merge, table.choice("merge", get_args(Merge), "last_wins"))
     if merge == "array_append" and schema.setdefault("type", "array") != "array":
         raise table.error("merge", "only an array can be appended to")
     default = json_schemas.typed(table.raw("default"), schema)
     try:
-        json_schemas.check(default, {} if default is None else schema, "the default")
+        json_schemas.check(default, {} if vetted or default is None else schema, "the default")
     except ValueError as error:
         raise table.error("", str(error)) from error
     return Field(schema, [] if default is None and merge == "array_append" else default, merge)
@@ -238,9 +241,9 @@ def _seats_of(table: Table, seats: dict[str, Seat]) -> tuple[str, ...]:
     return (name,)
 
 
-def _step(table: Table, seats: dict[str, Seat]) -> Step:
+def _step(table: Table, seats: dict[str, Seat], vetted: bool) -> Step:
     asked, revise = _seats_of(table, seats), table.text("revise", "")
-    schema = _schema(table, "schema", table.raw("schema"))
+    schema = _schema(table, "schema", table.raw("schema"), vetted)
     usual = "json" if schema and schema.get("type") != "string" else "text"
     quorum = table.text("quorum", "").casefold()
     return Step(

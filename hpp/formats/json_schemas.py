@@ -24,14 +24,16 @@ def shipped(name: str) -> dict[str, Any]:
     return dict(json.loads(data.read(f"manifest/schemas/{name}.json")))
 
 
-def read(written: object) -> dict[str, Any]:
-    """A user's schema with its numbers and flags typed. Raises ValueError if it is none."""
+def read(written: object, *, vetted: bool = False) -> dict[str, Any]:
+    """A schema with its numbers and flags typed. Unless `vetted`, raises ValueError if invalid."""
     if not isinstance(written, dict):
         raise ValueError("expected a JSON Schema, such as {type: string}")
-    from jsonschema import Draft202012Validator, SchemaError
-
     schema: dict[str, Any] = _typed_schema(written)
     schema.pop("$schema", None)
+    if vetted:
+        return schema
+    from jsonschema import Draft202012Validator, SchemaError
+
     try:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:

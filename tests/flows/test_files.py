@@ -62,7 +62,8 @@ def test_files_that_include_each_other_are_refused(tmp_path):
 
 @pytest.mark.parametrize("name", flow_file.shipped())
 def test_a_shipped_flow_loads_under_its_own_name_and_survives_the_store(name):
-    flow = flow_file.load(flow_file.shipped()[name])
+    flow = flow_file.load(flow_file.shipped()[name], strict=True)
+    assert flow_file.load(flow_file.shipped()[name]) == flow
     assert (flow.name, canonical.structure(canonical.plain(flow), Flow)) == (name, flow)
 
 
