@@ -2,12 +2,12 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from functools import cached_property
 from itertools import count
 from shlex import quote
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from hpp.app.assessor import Assessor
 from hpp.app.attestations import closing_approvals, envelope_of
@@ -16,7 +16,7 @@ from hpp.attest import envelope
 from hpp.errors import Refusal
 from hpp.protocol import canonical, gates
 from hpp.protocol.config import FILE
-from hpp.protocol.records import LANDED, STARTED, VERIFIED, Approval, Item
+from hpp.protocol.records import LANDED, STARTED, VERIFIED, Approval, Item, Landmark
 from hpp.protocol.statement import Amended, Approved, Claim, Envelope, predicate_in
 from hpp.protocol.work import Change
 from hpp.repo import objects, refs, remotes, shelves
@@ -81,16 +81,32 @@ class Statements:
 
     def logged(self, items: Items = None) -> list[Logged]:
         if items not in self._logged:
-            self._logged[items] = logged(self._project, items)
+            self._logged[items] = list(logged(self._project, items))
         return self._logged[items]
+
+    @cached_property
+    def any_logged(self) -> bool:
+        with closing(logged(self._project)) as every:
+            return any(every)
+
+    def verified_by_others(self, keys: Collection[str]) -> str:
+        """The last item that waits to land on an approval by none of these keys, if one does."""
+        with self._project.log.read() as ledger:
+            waiting = ledger.scan(Item, VERIFIED)
+            names = [i.id for i in waiting if any(a.public_key not in keys for a in i.approvals)]
+        found = [e for e in self.logged(frozenset(names)) if e.approval.public_key not in keys]
+        return found[-1].item.id if found else ""
+
+    def with_trees(self, trees: Collection[str]) -> frozenset[str]:
+        """The items that seem to have been signed with one of these trees, or merged as one."""
+        with self._project.log.read() as ledger:
+            marked = [mark.item for tree in trees if (mark := ledger.get(Landmark, tree))]
+        return frozenset([*marked, *(c.item for c in self._shelved.values() if c.tree in trees)])
 
     def claims(self) -> list[Claim]:
         """One for each statement, and for any other approval in the log or lookalike on a ref."""
         with self._project.log.read() as ledger:
-            found = [
-                Claim(item, approval["change"]["base"], approval["change"]["tree"])
-                for item, approval in _plain_approvals(ledger)
-            ]
+            found = [Claim(item, a.change.base, a.change.tree) for item, a in _approvals(ledger)]
         return [*found, *self._shelved.values()]
 
     @cached_property
@@ -132,38 +148,38 @@ def _read(payload: bytes) -> Iterator[Approved | Amended]:
             yield predicate_in(payload, Amended)
 
 
-def logged(project: Project, items: Items = None) -> list[Logged]:
+def logged(project: Project, items: Items = None) -> Generator[Logged, None, None]:
     """The log's approvals, less those that were replaced, or whose item was given up."""
     assessor = Assessor(project)
     with project.log.read() as ledger:
         if items is None:
-            found = [item for group in _GROUPS for item in ledger.scan(Item, group)]
+            found: Iterable[Item] = (i for group in _GROUPS for i in ledger.scan(Item, group))
         else:
             named = (ledger.get(Item, name) for name in items)
-            found = [item for item in named if item and item.group in _GROUPS]
-            found.sort(key=lambda item: (_GROUPS.index(item.group), item.place))
-        return [
+            kept = (item for item in named if item and item.group in _GROUPS)
+            found = sorted(kept, key=lambda item: (_GROUPS.index(item.group), item.place))
+        yield from (
             Logged(item, approval, canonical.encode(envelope_of(project, ledger, approval)))
             for item in found
             if item.approvals and not item.replaced_by
             for approval in _standing(assessor, ledger, item)
-        ]
+        )
 
 
-def _plain_approvals(ledger: "Index") -> Iterator[tuple[str, dict[str, Any]]]:
+def _approvals(ledger: "Index") -> Iterator[tuple[str, Approval]]:
     """Every approval that `logged` chooses from, after its item's id."""
     for group in _GROUPS:
-        for item in ledger.scan_plain(Item, group):
-            for approval in item.get("approvals", ()):
-                yield item["spec"]["id"], approval
+        for item in ledger.scan(Item, group):
+            for approval in item.approvals:
+                yield item.id, approval
 
 
 def _beyond(project: Project, shelf: shelves.Shelf) -> frozenset[str]:
     """The items with an approval that may not be on the shelf."""
     with project.log.read() as ledger:
         rows = [
-            (item, ledger.offset_of(each["seq"]), each["change"]["tree"])
-            for item, each in _plain_approvals(ledger)
+            (item, ledger.offset_of(each.seq), each.change.tree)
+            for item, each in _approvals(ledger)
         ]
         events = project.log.data_at(offset for _, offset, _ in rows)
         return frozenset(
@@ -238,7 +254,7 @@ def _outgoing(project: Project) -> tuple[shelves.Shelf, list[str]]:
     here = project.here
     held = shelves.joined(here, shelves.at(here, SHARED), shelves.at(here, OWN))
     files, needed, lost = [], list[str](), []
-    for item, approval, content in logged(project, _beyond(project, held)):
+    for item, approval, content in list(logged(project, _beyond(project, held))):
         change = approval.change
         if shelves.id_of(content, change.tree) in held.blobs:
             continue

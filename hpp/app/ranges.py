@@ -5,29 +5,28 @@ from the base, and the range's commits are only asked what tree they lead to.
 """
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from shlex import quote
 from typing import Any, TypedDict
 
 from hpp import text
+from hpp.activity import doing
 from hpp.app import rules, spans
-from hpp.app.exchange import Items, Signed, Statements
+from hpp.app.covers import Covers
+from hpp.app.exchange import AMENDMENTS, Signed, Statements
 from hpp.app.project import Project
-from hpp.app.shortlists import Shortlist
 from hpp.app.spans import Span
 from hpp.app.workspaces import Live
 from hpp.errors import Refusal, Unmet, listing, refuse
 from hpp.protocol import gates, succession
 from hpp.protocol.config import FILE
-from hpp.protocol.covering import Cover, Files, Grant, Ground, Search, Step
+from hpp.protocol.covering import Step
 from hpp.protocol.records import Item
-from hpp.protocol.statement import Amended, Approved, Authority
+from hpp.protocol.statement import Amended, Authority
 from hpp.protocol.work import Change, Spec
 from hpp.repo import history, objects, refs, remotes
 from hpp.repo.git import git_text
 from hpp.repo.overlays import Overlay, Overlays
-from hpp.repo.replays import Replays
 from hpp.repo.vault import open_vault
 
 _SIGN_RULES = f"hpp attest sign {FILE}"
@@ -73,7 +72,7 @@ def verify_range(
     base, head = spans.ends(here, span)
     statements = Statements(project)
     try:
-        with open_vault(here, head) as vault:
+        with doing("checking the range", lambda: span), open_vault(here, head) as vault:
             overlays = Overlays(vault)
             inquiries = (
                 (_Inquiry(project, overlays, each, statements).result(may_rebase), each)
@@ -103,25 +102,18 @@ class _Inquiry:
     ) -> None:
         self._here, self._overlays, self._span = project.here, overlays, span
         self._statements = statements
-        self._replays = Replays(overlays, span.base)
-        self._signed: dict[Grant, list[Signed]] = {}
         self._line = [Authority.of(span.config)]
         self._authorities: dict[str, Authority] = {"": Authority({})}
-        self._identities = {each: each for each in span.repositories}
         self._commits = history.commits(self._here, span.head, span.base)
-        self._ground = Ground(
-            overlays.listing(span.start),
-            lambda base, files, tree: overlays.carried(base, Overlay(span.start, files), tree),
-        )
+        self._covers = Covers(self._here, overlays, span, statements, self._commits)
 
     def result(self, may_rebase: bool) -> RangeResult:
         span, overlays = self._span, self._overlays
         unmet = list(self._hand_over())
         uncovered = {FILE} if unmet else set()
-        search, cover = self._cover()
+        cover, signers = self._covers.best(self._line, self._short_of)
         items, unpushed = list[Covered](), []
-        for step in cover.steps:
-            signed = [s for g in (step.grant, *search.seconds(step)) for s in self._signed[g]]
+        for step, signed in zip(cover.steps, signers, strict=True):
             if lacking := self._short_of(step, signed):
                 uncovered.update(step.changed)
                 unmet += lacking
@@ -170,7 +162,7 @@ class _Inquiry:
         yield Unmet("approvers-changed", message, self._fetch_or(_SIGN_RULES))
 
     def _amendments(self, authority: Authority) -> Iterator[tuple[Authority, str]]:
-        for statement, key, *_ in self._ours(authority):
+        for statement, key, *_ in self._covers.ours([authority], AMENDMENTS):
             follows = isinstance(statement, Amended) and statement.before == authority
             if isinstance(statement, Amended) and follows and not self._is_outdated(statement):
                 yield statement.after, key
@@ -187,94 +179,6 @@ class _Inquiry:
         if treeish not in self._authorities:
             self._authorities[treeish] = Authority.of(rules.readable_in(self._here, treeish))
         return self._authorities[treeish]
-
-    def _signed_by(self, *authorities: Authority, items: Items = None) -> list[Signed]:
-        keys = [key for authority in authorities for key in authority.approvers.values()]
-        return self._statements.signed_by(keys, items)
-
-    def _ours(self, *authorities: Authority, items: Items = None) -> list[Signed]:
-        signed = self._signed_by(*authorities, items=items)
-        return [each for each in signed if self._identity(each) in self._span.repositories]
-
-    def _identity(self, signed: Signed) -> str:
-        """A shallow clone signs for the oldest commit it has, so the base itself is asked too."""
-        said, base = signed.statement.repository, signed.statement.change.base
-        if said not in self._identities and base and refs.resolve(self._here, base):
-            self._identities[said] = history.identity(self._here, base)
-        return self._identities.get(said, "")
-
-    def _grants(self, items: Items) -> list[Grant]:
-        """Newest first, by times that only order the search."""
-        groups: dict[tuple[str, Change], list[Signed]] = defaultdict(list)
-        for signed in self._ours(*self._line, items=items):
-            name = signed.statement.item if isinstance(signed.statement, Approved) else FILE
-            groups[name, signed.statement.change].append(signed)
-        known = self._overlays.bases({(change.base, change.tree) for _, change in groups})
-        bases = {c: known[c.base, c.tree] for _, c in groups if (c.base, c.tree) in known}
-        whole = [(name, change) for name, change in groups if change in bases]
-        whole.sort(key=lambda k: (bases[k[1]][1], groups[k][0].statement.time), reverse=True)
-        diffs = self._overlays.diffs([(bases[change][0], change.tree) for _, change in whole])
-        self._signed = {}
-        for (name, change), edits in zip(whole, diffs, strict=True):
-            first = groups[name, change][0].statement
-            title = first.title if isinstance(first, Approved) else "Adopted rules"
-            grant = Grant(name, title, change.base, bases[change][0], change.tree, edits)
-            self._signed[grant] = groups[name, change]
-        return list(self._signed)
-
-    def _cover(self) -> tuple[Search, Cover]:
-        """Search among few items, and again among more while others could have had a say."""
-        span, overlays = self._span, self._overlays
-        goal = {
-            path: new for path, (_, new) in overlays.diffs([(span.start, span.goal)])[0].items()
-        }
-        trees = {commit.tree for commit in self._commits}
-        shortlist = Shortlist(overlays, self._statements.claims(), goal, trees)
-        items = shortlist.likely
-        while True:
-            # What another name for the repository stands for is settled by all who use it.
-            if items == shortlist.everything or any(
-                each.statement.repository not in span.repositories
-                for each in self._signed_by(*self._line, items=items)
-            ):
-                return self._search(goal, self._grants(None) if goal else [], trees)[:2]
-            search, cover, tried = self._search(goal, self._grants(items), trees)
-            if (wider := shortlist.widened(items, search.reach, tried)) == items:
-                return search, cover
-            items = wider
-
-    def _search(
-        self, goal: Files, grants: list[Grant], trees: set[str]
-    ) -> tuple[Search, Cover, set[str]]:
-        """With the trees of all the changes that a cover had on the way."""
-        self._replays.found.clear()
-        search = Search(self._ground, goal, grants, trees, self._overlays.adds, self._is_good)
-        stacked, tried = defaultdict(list), set[str]()
-        for grant in grants:
-            stacked[grant.base_tree].append(grant)
-        while True:
-            cover = search.best()
-            used = {step.grant.tree for step in cover.steps}
-            tried |= used
-            if not any(self._is_undone(step.grant, stacked, used) for step in cover.steps):
-                return search, cover, tried
-
-    def _is_good(self, grant: Grant) -> bool:
-        if not self._replays.spent_at(grant):
-            return True
-        # A range that conflicts is judged from its fork, where a change that has landed since is
-        # still needed. That is harmless if it could not land again.
-        return self._span.conflicts and not self._replays.effect(grant, self._span.base)
-
-    def _is_undone(self, grant: Grant, stacked: dict[str, list[Grant]], used: set[str]) -> bool:
-        if self._replays.spent_at(grant):
-            return False
-        above, seen = [grant], set(used)
-        for lower in above:
-            above += [each for each in stacked.get(lower.tree, ()) if each.tree not in seen]
-            seen.update(each.tree for each in stacked.get(lower.tree, ()))
-        overlapping = [each for each in above[1:] if each.edits.keys() & grant.edits.keys()]
-        return bool(self._replays.spent_under(grant, overlapping))
 
     def _short_of(self, step: Step, signed: list[Signed]) -> list[Unmet]:
         """One authority must be content: a person's old and new key are not two approvers."""
@@ -301,13 +205,12 @@ class _Inquiry:
         paths, span = set(unsigned), self._span
         message = f"no approver of the base signed what this does to {text.listed(unsigned)}"
         again = _SIGN_RULES if paths == {FILE} else "hpp attest push"
-        for logged in self._statements.logged():
-            is_former = logged.approval.public_key not in self._line[0].approvers.values()
-            if is_former and logged.item.verified and not logged.item.merged:
-                again = f"hpp attest sign {logged.item.id}"
+        if item := self._statements.verified_by_others(self._line[0].approvers.values()):
+            again = f"hpp attest sign {item}"
         yield Unmet("uncovered", message, self._fetch_or(again))
-        for grant, commit in list(self._replays.found.items()):
-            if commit and paths & grant.edits.keys() and self._replays.effect(grant, span.base):
+        replays = self._covers.replays
+        for grant, commit in list(replays.found.items()):
+            if commit and paths & grant.edits.keys() and replays.effect(grant, span.base):
                 message = (
                     f"the approval of {grant.item} is used up: {commit[:12]} on the base took that"
                     " change in, or conflicted with it. It needs a new approval on today's base"
@@ -322,7 +225,7 @@ class _Inquiry:
             return
         if spans.is_on_target(here, span.config, span.head):
             return
-        if paths := spans.rebasing_differs(self._overlays, self._ground, span):
+        if paths := spans.rebasing_differs(self._overlays, self._covers.ground, span):
             message = (
                 f"a rebase of these commits would land unsigned bytes in {text.listed(paths)}."
                 " Squash them or, where the host never rebases, check with --no-rebase"
@@ -333,7 +236,7 @@ class _Inquiry:
 
     def _fetch_or(self, fix: str) -> str:
         """Where approvals are made, the next step is to make one. Elsewhere, to look for it."""
-        if self._statements.logged():
+        if self._statements.any_logged:
             return "hpp status" if fix == "hpp attest push" else fix
         return fix if fix == _SIGN_RULES and self._statements.any_shared else "hpp attest fetch"
 
@@ -356,14 +259,14 @@ class _Inquiry:
             yield from self._notes_on_history()
 
     def _notes_on_history(self) -> Iterator[str]:
-        span, overlays = self._span, self._overlays
+        span, overlays, start = self._span, self._overlays, self._covers.ground.start
         added = {
             path
             for touch in overlays.touches(span.head, span.base)
             for path, (old, _) in touch.edits.items()
             if not old
         }
-        if added and (gone := added.difference(self._ground.start, overlays.listing(span.head))):
+        if added and (gone := added.difference(start, overlays.listing(span.head))):
             yield (
                 f"Added and removed again: {text.listed(sorted(gone))}. That stays in the history"
                 " unless the range is squashed."

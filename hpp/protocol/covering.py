@@ -6,7 +6,7 @@ else here guesses at an order, so a wrong guess can fail a range but can never p
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 from hpp.protocol.frozen import Frozen, evolve
@@ -118,6 +118,20 @@ class Search:
             or any(goal.get(path) == new for path, (_, new) in grant.edits.items())
         }
 
+    def stack(self, tree: str) -> list[Grant]:
+        """The changes that lead to a tree, each signed on the one before. They need no search."""
+        newest = {each.tree: each for each in reversed(self._grants) if each in self._likely}
+        line = list[Grant]()
+        while grant := newest.pop(tree, None):
+            line.append(grant)
+            tree = grant.base_tree
+        # Changes at the bottom that undo each other are not needed.
+        needed = next((at + 1 for at, each in enumerate(line) if each.base_tree == tree), 0)
+        return line[:needed][::-1]
+
+    def of(self, order: Iterable[Grant]) -> Cover:
+        return reduce(self.extend, order, Cover((), {}))
+
     def best(self) -> Cover:
         """The cover that leaves the fewest paths open."""
         barred: set[Grant] = set()
@@ -151,9 +165,7 @@ class Search:
 
     def _attempt(self, barred: set[Grant]) -> Cover:
         order = self._peeled([grant for grant in self._grants if grant not in barred])[::-1]
-        cover = Cover((), {})
-        for grant in order:
-            cover = self.extend(cover, grant)
+        cover = self.of(order)
         if not self._open(cover):
             return cover
         # Taking in a near miss leaves open only the paths that really differ from it.

@@ -41,6 +41,7 @@ class Overlays:
         self._own = {"GIT_OBJECT_DIRECTORY": f"{vault.folder}/objects"}
         os.mkdir(self._own["GIT_OBJECT_DIRECTORY"])
         self._merged: dict[object, tuple[Files, list[str] | None]] = {}
+        self._adds: dict[Sides, bool | None] = {}
         self.empty = self._text("hash-object", "-w", "-t", "tree", "--stdin")
 
     def listing(self, tree: str) -> Files:
@@ -89,6 +90,12 @@ class Overlays:
         rows = map(str.split, self._text("rev-list", *form, input=asked).splitlines())
         return {row[0]: (row[1], int(row[2]) if row[2:] else 0) for row in rows}
 
+    def line(self, tip: str, most: int) -> list[tuple[str, str]]:
+        """The commits and trees of the first parents, newest first."""
+        form = ("--first-parent", f"--max-count={most}", "--no-commit-header", "--format=%H %T")
+        words = self._text("rev-list", *form, tip, "--").split()
+        return list(zip(words[::2], words[1::2], strict=True))
+
     def touches(self, tip: str, without: str, paths: Sequence[str] = ()) -> list[Touch]:
         """The commits on every line of history that changed these paths, or any; oldest first."""
         form = ("--full-history", "--diff-merges=first-parent", "--reverse", "--format=%H %P")
@@ -131,7 +138,8 @@ class Overlays:
 
         It leaves out every triple that is not of three plain files.
         """
-        plain = [sides for sides in set(triples) if all(each[:3] == "100" for each in sides)]
+        asked = [sides for sides in set(triples) if all(each[:3] == "100" for each in sides)]
+        plain = [sides for sides in asked if sides not in self._adds]
         names = [f"{number // _FILES_A_FOLDER}/{number}" for number in range(len(plain))]
         trees = (dict(zip(names, column, strict=True)) for column in zip(*plain, strict=True))
         changed, clashes = (
@@ -139,7 +147,8 @@ class Overlays:
         )
         failed = set(clashes or ())
         answers = (None if name in failed else name in changed for name in names)
-        return dict(zip(plain, answers, strict=True))
+        self._adds.update(zip(plain, answers, strict=True))
+        return {sides: self._adds[sides] for sides in asked}
 
     def _changed(self, old: str, new: str) -> Files:
         output = self._git("diff-tree", *_RAW, old, new, "--").output()

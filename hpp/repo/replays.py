@@ -5,8 +5,18 @@ Only the target's own history is asked, because a pull request's author can rewr
 
 from collections.abc import Iterable
 
-from hpp.protocol.covering import Grant
+from hpp.protocol.covering import Grant, Sides
 from hpp.repo.overlays import Overlay, Overlays, Touch
+
+_BEFORE, _AFTER = 0, 1
+# Beyond this many commits, starting git is the smaller part of a merge.
+_MOST_EXPECTED = 20
+
+
+def _triples(grant: Grant, touch: Touch, watched: frozenset[str], side: int) -> list[Sides]:
+    """For merging the change, file by file, into one side of a commit."""
+    edits = ((p, grant.edits.get(p, ("", ""))) for p in watched.intersection(touch.edits))
+    return [(old, touch.edits[path][side], new) for path, (old, new) in edits]
 
 
 class Replays:
@@ -26,10 +36,24 @@ class Replays:
             self.found[grant] = self._search(grant, frozenset(grant.edits))
         return self.found[grant]
 
+    def met_by(self, grant: Grant) -> list[Touch]:
+        """The commits since its base that changed its files."""
+        return self._touching(grant.base, frozenset(grant.edits))
+
+    def expect(self, grants: Iterable[Grant]) -> None:
+        """One merge now, in place of two for each of these changes when it is asked about."""
+        self._overlays.adds(
+            sides
+            for grant in grants
+            for touch in self.met_by(grant)[:_MOST_EXPECTED]
+            for side in (_BEFORE, _AFTER)
+            for sides in _triples(grant, touch, frozenset(grant.edits), side)
+        )
+
     def spent_under(self, grant: Grant, above: Iterable[Grant]) -> str:
         """The commit that took the change in together with a later one that undid part of it."""
         for upper in above:
-            for touch in self._touching(grant.base, frozenset(grant.edits)):
+            for touch in self.met_by(grant):
                 if self.effect(grant, touch.commit, upper.tree) == {}:
                     self.found[grant] = touch.commit
                     return touch.commit
@@ -63,15 +87,17 @@ class Replays:
         return self._touches[base, paths]
 
     def _suspects(self, grant: Grant, touches: list[Touch], watched: frozenset[str]) -> list[Touch]:
-        """Leaves out, with one merge for all, the commits that only edit other lines."""
-        triples = {}
-        for touch in touches:
-            for path in watched.intersection(touch.edits):
-                old, new = grant.edits.get(path, ("", ""))
-                triples[touch.commit, path] = old, touch.edits[path][1], new
-        adds = self._overlays.adds(triples.values())
-        doubted = {commit for (commit, _), sides in triples.items() if not adds.get(sides)}
-        return [touch for touch in touches if touch.commit in doubted]
+        """Leaves out, with one merge for all, the commits that only edit other lines, and those
+        with which the change conflicts as it did with their parents."""
+        after = [_triples(grant, touch, watched, _AFTER) for touch in touches]
+        adds = self._overlays.adds(sides for row in after for sides in row)
+        suspects = []
+        for touch, row in zip(touches, after, strict=True):
+            if not all(map(adds.get, row)):
+                clashes = any(adds.get(sides, False) is None for sides in row)
+                suspects.append((touch, _triples(grant, touch, watched, _BEFORE) * clashes))
+        added = self._overlays.adds(sides for _, row in suspects for sides in row)
+        return [t for t, row in suspects if not any(added.get(s, False) is None for s in row)]
 
     def _is_main(self, grant: Grant, touch: Touch) -> bool:
         """A conflict with work in progress on a branch that was merged later means nothing."""

@@ -1,0 +1,45 @@
+"""Approvals that landed squashed together with a later one, which took part of them back."""
+
+import pytest
+
+from tests.attest.team import Team, judged
+from tests.attest.test_approvers import TWO
+from tests.shop import CART
+
+
+def test_a_stack_that_undoes_part_of_itself_lands_once(team):
+    team.signed("A", {1: "a", "a.py": "a"})
+    team.signed("undo", {"shop/cart.py": CART})
+    team.land({"a.py": "a", "other.py": ""}, squash="work")
+    team.land({"a.py": None})
+    assert "replayed" in judged(team.home).codes
+    team.branch("again", "work~2")
+    team.signed("B", {1: "b", "b.py": "b"})
+    team.signed("undo-b", {"shop/cart.py": CART})
+    team.land({20: "main"})
+    assert judged(team.home).passed == ["B", "undo-b"]
+
+
+@pytest.mark.parametrize("landed", [False, True])
+def test_a_used_up_approval_is_no_second_signature(tmp_path, landed):
+    team, edits = Team(tmp_path, "bob", rules=TWO), {1: "a", "pay/card.py": "a"}
+    team.branch()
+    team.signed("A", edits, key="bob")
+    team.signed("undo", {"shop/cart.py": CART})
+    team.land({"pay/card.py": "a"} if landed else {}, squash="work" if landed else None)
+    team.land({"pay/card.py": None} if landed else {"other.py": ""})
+    team.branch("again")
+    team.signed("A", edits)
+    assert judged(team.home).codes == ["too-few-signers"] * landed
+
+
+def test_a_revert_is_not_undone_by_what_it_reverts(team):
+    team.signed("A", {1: "a"})
+    team.land(squash="work")
+    home = team.branch("revert")
+    team.signed("R", {"shop/cart.py": CART})
+    team.land({20: "main"})
+    assert judged(home).passed == ["R"]
+    team.land(squash="revert")
+    team.land({1: "a"})
+    assert "replayed" in judged(home).codes
