@@ -62,6 +62,11 @@ _CODE = rb"[A-Za-z_][\w.]*+[(\[<]|[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++\W*$|[A-Za-z
 # Short hashes, git ids, SHA-256 digests and UUIDs.
 _IDENTIFIER = rb"(?i)(?:sha\d+:)?(?:[\da-f]{,31}|[\da-f]{40}|[\da-f]{64}|\w{8}(?:-\w{4}){3}-\w{12})"
 _CURSOR = rb"(?:next|page|continuation|pagination|sync|client|request|change|lock)[_-]?$"
+_JWT_SIGN, _KEY_SIGN = b".eyJ", b"PRIVATE KEY"
+# Text that has none of these, in lower case, holds nothing that is looked for.
+_LITERALS = b" ".join(literals for _, literals, _ in (*_TOKENS, *_ANNOUNCED)).split()
+_SIGNS = [each.decode().lower() for each in (*_LITERALS, _JWT_SIGN, _KEY_SIGN)]
+_SHORT = 1000
 
 _Found = tuple[int, int, str, bool]
 """Start, end, kind, and whether it is sure enough to refuse a write for."""
@@ -110,6 +115,9 @@ def find(text: str) -> list[str]:
 
 
 def _search(text: str) -> Iterator[_Found]:
+    # An import scrubs many thousands of titles, and setting the search up is most of its cost.
+    if len(text) < _SHORT and not any(map(text.lower().__contains__, _SIGNS)):
+        return
     # One byte for each character, so that offsets hold for the text, even in lower case.
     data = text.encode("ascii", "replace")
     yield from _shaped(data)
@@ -126,11 +134,11 @@ def _shaped(data: bytes) -> Iterator[_Found]:
     for kind, literals, rest in _TOKENS:
         for match in _matches(literals, rest, data):
             yield *match.span(), kind, _is_varied(match[0])
-    if b".eyJ" in data:
+    if _JWT_SIGN in data:
         for match in re.finditer(_JWT, data):
             if match[1]:
                 yield *match.span(), "jwt", True
-    if b"PRIVATE KEY" in data:
+    if _KEY_SIGN in data:
         for match in re.finditer(_PRIVATE_KEY, data):
             yield *match.span(), "private-key", True
 
