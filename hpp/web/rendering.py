@@ -80,6 +80,8 @@ def _environment() -> Environment:
         loader=FileSystemLoader(_FOLDER / "pages"),
         autoescape=True,
         auto_reload=False,
+        # Folding constants is a sixth of the time to compile, and these templates have few.
+        optimized=False,
         finalize=_inert,
         undefined=StrictUndefined,
         trim_blocks=True,
