@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from hpp import text
-from hpp.instruments.diagram import Drawing, mermaid
+from hpp.instruments.diagram import Drawing, indented, mermaid
 
 HOSTILE = [
     'x"] --> evil["y',
@@ -38,6 +38,21 @@ def test_hostile_labels_add_no_statement():
     label = r'"(?:[\w ,./()-]|#\d+;)+"'
     assert len(rows) == 2 * len(HOSTILE) - 1
     assert all(re.fullmatch(rf"  n\d+(\[{label}\]:::doubt| -->\|{label}\| n\d+)", r) for r in rows)
+
+
+@pytest.mark.parametrize("count", [0, 1, 1000, 2001])
+def test_the_json_in_pieces_is_that_of_json_dumps(count):
+    odd = ["},\n      {", "\n    0", 'é\udc80"\\']
+    graph = chain([odd[number % 3] for number in range(count)]) | {"more": [0, {"a": []}]}
+    assert "".join(indented(graph)) == json.dumps(graph, indent=2)
+
+
+def test_the_smallest_nodes_are_cut_and_counted_too():
+    drawing = Drawing("test")
+    for number in range(8000):
+        drawing.node("path", str(number), "x")
+    *rows, note = mermaid(drawing.graph()).splitlines()[1:]
+    assert f"and {8000 - len(rows)} more" in note
 
 
 def test_a_graph_too_large_for_mermaid_is_cut_and_says_so():

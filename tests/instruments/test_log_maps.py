@@ -101,3 +101,28 @@ def test_collisions_are_between_live_lanes_and_every_map_repeats_exactly(shop):
         again = shop.process(*command, *soon, env={"PYTHONHASHSEED": "1"})
         assert again == shop.hpp(*command, *soon)
         assert again.code == 0
+
+
+def test_work_under_way_is_drawn_first_and_each_item_is_listed_under_its_state(shop):
+    shop.start("ended")
+    shop.ok("work", "cancel", "ended")
+    shop.start("landed").advance("verified", "landed")
+    shop.ok("work", "add", "open", "--title", "Open")
+    shop.ok("work", "add", "waiting", "--title", "Waiting", "--after", "open")
+    shop.start("started", worktree=True)
+
+    def drawn(view):
+        nodes = shop.ok("graph", "--view", view)["nodes"]
+        return [each["id"][5:] for each in nodes if each["kind"] == "item"]
+
+    assert drawn("operational") == ["started", "open", "waiting", "landed"]
+    assert drawn("evidence") == ["started", "landed", "ended"]
+    assert drawn("code") == ["started"]
+    for state, names in {
+        "planned": ["open", "waiting"],
+        "active": ["started"],
+        "approved": [],
+        "verified": ["landed"],
+        "cancelled": ["ended"],
+    }.items():
+        assert [i["id"] for i in shop.ok("work", "list", "--state", state)["items"]] == names

@@ -21,6 +21,8 @@ def test_counts_are_those_of_a_scan_as_records_move_and_writes_are_undone():
                 index.put(Checkout(f"w{picks.randrange(12)}", "a", picks.choice(GROUPS[1:])))
             for group in GROUPS:
                 assert index.count(Checkout, group) == len(list(index.scan(Checkout, group)))
+            others = [each for each in index.scan(Checkout) if each.lane not in ("", "one")]
+            assert list(index.scan(Checkout, but=("", "one"))) == others
             assert index.count(Item) == 0
             if not index.provisional and picks.random() < 0.7:
                 index.commit("stamp")
