@@ -105,9 +105,7 @@ class Covers:
         return None
 
     def _stack_first(self, search: Search) -> Cover:
-        stack = search.stack(self._last)
-        self.replays.expect(stack)
-        cover = search.of(stack)
+        cover = search.stacked(self._last)
         return cover if cover.files == self._goal else search.best()
 
     def _widely(self, line: Sequence[Authority]) -> _Found:
@@ -129,6 +127,7 @@ class Covers:
         """Search again for as long as a change in the cover turns out to be used up."""
         self.replays.found.clear()
         signed, adds = self._grants(self.ours(line, items)), self._overlays.adds
+        self.replays.expect(each for each in signed if each.tree in self._trees)
         search = Search(self.ground, self._goal, list(signed), self._trees, adds, self._is_good)
         stacked, tried = defaultdict(list), set[Grant]()
         for grant in signed:

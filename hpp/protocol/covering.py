@@ -118,7 +118,7 @@ class Search:
             or any(goal.get(path) == new for path, (_, new) in grant.edits.items())
         }
 
-    def stack(self, tree: str) -> list[Grant]:
+    def stacked(self, tree: str) -> Cover:
         """The changes that lead to a tree, each signed on the one before. They need no search."""
         newest = {each.tree: each for each in reversed(self._grants) if each in self._likely}
         line = list[Grant]()
@@ -127,9 +127,9 @@ class Search:
             tree = grant.base_tree
         # Changes at the bottom that undo each other are not needed.
         needed = next((at + 1 for at, each in enumerate(line) if each.base_tree == tree), 0)
-        return line[:needed][::-1]
+        return self._of(line[:needed][::-1])
 
-    def of(self, order: Iterable[Grant]) -> Cover:
+    def _of(self, order: Iterable[Grant]) -> Cover:
         return reduce(self.extend, order, Cover((), {}))
 
     def best(self) -> Cover:
@@ -165,7 +165,7 @@ class Search:
 
     def _attempt(self, barred: set[Grant]) -> Cover:
         order = self._peeled([grant for grant in self._grants if grant not in barred])[::-1]
-        cover = self.of(order)
+        cover = self._of(order)
         if not self._open(cover):
             return cover
         # Taking in a near miss leaves open only the paths that really differ from it.

@@ -1,11 +1,10 @@
 """The projection in SQLite. Everything here can be rebuilt from the log."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, cast
+from typing import cast
 from zlib import crc32
 
 from hpp import __version__
@@ -136,14 +135,6 @@ class Index:
         kept += (r for r in newer.values() if group in (None, r.group) and r.place > after)
         kept.sort(key=lambda each: (each.place, each.key))
         return (each for each in kept if each.group not in but)
-
-    def scan_plain(self, kind: type[Record], group: str) -> Iterator[dict[str, Any]]:
-        """The records of `scan` as JSON values, which take a fraction of the time to make."""
-        if self.provisional:
-            return map(canonical.plain, self.scan(kind, group))
-        return (
-            json.loads(_body(doc)) for (doc,) in self._select(kind, group, "ORDER BY place, key")
-        )
 
     def count(self, kind: type[Record], group: str | None = None) -> int:
         self._flush()
