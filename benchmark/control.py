@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from hpp import text
@@ -27,6 +28,8 @@ class Control(NamedTuple):
     code: str
     stage: Stage
     run: Pair
+    # The name of the table whose rows all have this very positive case.
+    shares: str = ""
 
 
 def control(code: str, at: Stage = bare) -> Callable[[Pair], Control]:
@@ -35,17 +38,29 @@ def control(code: str, at: Stage = bare) -> Callable[[Pair], Control]:
 
 
 def variants(
-    code: str, at: Stage, table: Mapping[str, Variant]
+    code: str, at: Stage, table: Mapping[str, Variant], *, one_positive: bool = False
 ) -> Callable[[Callable[[Repo, bool, Variant], object]], list[Control]]:
-    """One control for each row of the table. With no `code`, each row's name is its code."""
+    """One control for each row of the table. With no `code`, each row's name is its code.
+
+    `one_positive` is for rows that only matter when `wrong`: the first row's case stands for all.
+    """
 
     def declare(pair: Callable[[Repo, bool, Variant], object]) -> list[Control]:
-        def bound(row: Variant) -> Pair:
-            return lambda repo, wrong: pair(repo, wrong, row)
+        def of_row(name: str, row: Variant) -> Control:
+            right = next(iter(table.values())) if one_positive else row
+            each = _named(
+                pair, name, code or name, at, lambda r, w: pair(r, w, row if w else right)
+            )
+            return each._replace(shares=pair.__name__ * one_positive)
 
-        return [_named(pair, name, code or name, at, bound(row)) for name, row in table.items()]
+        return [of_row(name, row) for name, row in table.items()]
 
     return declare
+
+
+def twins(controls: Iterable[Control]) -> list[list[Control]]:
+    """In groups that have one positive case."""
+    return [list(group) for _, group in groupby(controls, lambda each: each.shares or each.id)]
 
 
 def _named(source: Callable[..., object], row: str, code: str, at: Stage, run: Pair) -> Control:
@@ -58,6 +73,14 @@ def _named(source: Callable[..., object], row: str, code: str, at: Stage, run: P
 def flagged(codes: Iterable[str]) -> None:
     """For a guard that answers where others refuse: what it flagged counts as its refusal."""
     require(Unmet(code, f"flagged as {code}", "") for code in codes)
+
+
+class Killed(Exception):
+    """Ends a command between two of its writes, as a kill would."""
+
+
+def kill(*_: object) -> None:
+    raise Killed
 
 
 def discover() -> list[Control]:

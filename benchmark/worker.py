@@ -21,7 +21,7 @@ from hpp.instruments.evals import InstrumentFailure, Outcome, attempt
 from hpp.store import locks
 
 from . import copies
-from .control import Control, chosen
+from .control import Control, chosen, twins
 from .scratch import Broken, Repo
 from .stages import Stage
 
@@ -99,11 +99,13 @@ def _answers(scratch: Path, k: int, only: list[str], quick: bool) -> Iterator[ob
     listed = ("id", "subject", "claim", "code")
     yield {"plan": [{name: getattr(each, name) for name in listed} for each in controls]}
     for run in range(k):
-        for number, control in enumerate(controls):
+        for number, group in enumerate(twins(controls)):
             with suppress(FileExistsError):
                 (scratch / f"taken-{run}-{number}").touch(exist_ok=False)
-                pair = [attempt(partial(case, scratch, control), wrong) for wrong in (False, True)]
-                yield {"id": control.id, "run": run, "pair": pair}
+                positive = attempt(partial(case, scratch, group[0]), False)
+                for control in group:
+                    negative = attempt(partial(case, scratch, control), True)
+                    yield {"id": control.id, "run": run, "pair": [positive, negative]}
 
 
 def main() -> None:

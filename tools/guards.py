@@ -22,7 +22,6 @@ def _merged(table: str) -> list[tuple[str, str]]:
 
 
 PLAIN = frozenset(code for _, codes in _merged("plain") for code in codes.split())
-EXCUSES = dict(_merged("excused"))
 _EDITS = [edit for each in _LISTS for edit in each.get("edits", ())]
 _REPORTED_AS = dict(_merged("reported_as"))
 
@@ -69,11 +68,6 @@ def lost_guards() -> list[str]:
 def refusal_codes() -> dict[str, set[str]]:
     """By module."""
     return {path: set(_literal_codes(_tree(path))) for path in _modules()}
-
-
-def excuse_for(guard: Guard) -> str | None:
-    """Why no pair of cases can tell that this guard is gone, if a list says so."""
-    return next((why for name, why in EXCUSES.items() if guard.name.startswith(name)), None)
 
 
 def _modules() -> list[str]:

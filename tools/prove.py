@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from hpp.app import benchmark_workers
-from tools.guards import ROOT, Guard, all_guards, excuse_for, lost_guards
+from tools.guards import ROOT, Guard, all_guards, lost_guards
 
 _FOLDERS = ("hpp", "benchmark", "installers", "manifest", "modules", "rules", "tools")
 
@@ -146,11 +146,7 @@ def main() -> int:
 
     for name in (lost := list(filter(wanted, lost_guards()))):
         print(f"LOST    {name} is in tools/guard_lists, and not in the source")
-    chosen = [guard for guard in all_guards() if wanted(guard.name)]
-    guards = [guard for guard in chosen if not excuse_for(guard)]
-    for guard in chosen:
-        if why := excuse_for(guard):
-            print(f"excused {guard.name:.140}\n        {why}")
+    guards = [guard for guard in all_guards() if wanted(guard.name)]
     if not guards:
         parser.error("there is no such guard to disable")
     if given.list:

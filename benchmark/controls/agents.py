@@ -8,6 +8,7 @@ from hpp import app
 from hpp.agents import transports
 from hpp.agents.contract import Request
 from hpp.app import checking, consulting, running, tasks, working
+from hpp.app.flowing import run_flow
 from hpp.app.prompts import review_prompts
 from hpp.app.routing import route
 from hpp.app.turns import Question, take_turn
@@ -16,7 +17,7 @@ from hpp.protocol.ledger import config_in
 
 from .. import stages
 from ..control import control, flagged, variants
-from ..scratch import CHECK, CHECKER, MAKER, THIRD, WORK, Repo, expect
+from ..scratch import CHECK, CHECKER, MAKER, THIRD, WORK, Repo
 
 _PASS = """echo '{"verdict": "pass", "findings": []}'"""
 # Each agent does what its caller's SCRIPT says.
@@ -29,7 +30,8 @@ _AGENTS = "".join(
         ("right", "qwen3", "3"),
     )
 )
-_AGENTS += '[agents.web]\ntransport = "manual"\nmodel = "kimi-k2"\n'
+_MANUAL = '[agents.web]\ntransport = "manual"\nmodel = "kimi-k2"\n'
+_AGENTS += _MANUAL
 _AGENTS += f'[agents.builder]\nrun = "true"\nmodel = "{MAKER}"\nroles = ["maker"]\n'
 
 
@@ -83,6 +85,7 @@ def _ask(repo: Repo, agent: Agent, read_only: bool = True) -> None:
     "review-deferred",
     staffed,
     {"prose": "echo REJECT: do not merge", "edit": f": > src/new; {_PASS}"},
+    one_positive=True,
 )
 def started_checker(repo: Repo, wrong: bool, script: str) -> None:
     """A started checker's pass needs a typed verdict, and files that it left as they were."""
@@ -95,6 +98,7 @@ def started_checker(repo: Repo, wrong: bool, script: str) -> None:
     "",
     staffed,
     {"same-family": "sibling", "one-command-two-families": "left", "wrong-role": "builder"},
+    one_positive=True,
 )
 def unfit_checker(repo: Repo, wrong: bool, name: str) -> None:
     """hpp starts no checker of the maker's family, or whose family cannot be what is declared."""
@@ -128,7 +132,7 @@ _CALLERS = {
 }
 
 
-@variants("", staffed, _CALLERS)
+@variants("", staffed, _CALLERS, one_positive=True)
 def delegation(repo: Repo, wrong: bool, fact: Mapping[str, str]) -> None:
     """An agent cannot hand work to itself, past the depth cap, or to get round being read-only."""
     inside = {"HPP_AGENT": "sibling", "HPP_DEPTH": "1", "HPP_ROLE": "maker"}
@@ -206,12 +210,53 @@ def diff_past_the_limit(repo: Repo, wrong: bool) -> None:
     review_prompts(shown, 8_000)
 
 
-@control("out-of-rounds", at=staffed)
-def maker_that_only_says_done(repo: Repo, wrong: bool) -> None:
-    """A maker's word is nothing: a run parks an item whose checks fail, and says so."""
-    work = f"echo {'exit 1' if wrong else 'a=1'} > src/new.sh; echo All tests passed"
-    script = f"case $HPP_ROLE in maker) test -e src/new.sh && exit 1; {work};; *) {_PASS};; esac"
-    app.add_work(repo.person, "D", "Add a part")
-    summary = running.run(_scripted(repo, script), "D", maker="sibling", checker="gpt", rounds=1)
-    flagged(["out-of-rounds"] * ("not done after 1 rounds" in summary["items"][0]["why"]))
-    expect(summary["complete"], "the run is complete")
+@control("item-closed", at=staffed)
+def cancelled_before_the_review(repo: Repo, wrong: bool) -> None:
+    """No checker is asked about an item that was cancelled a moment before."""
+    caller = repo.overtaken(lambda: app.cancel_work(repo.person, "A" if wrong else "B"))
+    checking.review_with_agent(caller, "A", "web")
+
+
+@stages.stage(_awaited)
+def _brought(repo: Repo) -> None:
+    consulting.answer_turn(repo.person, (repo.folder / "turn").read_text(), '{"verdict": "pass"}')
+
+
+@control("same-family", at=_brought)
+def kin_joins_during_the_review(repo: Repo, wrong: bool) -> None:
+    """No verdict is recorded for a checker whose family has joined the makers since it began."""
+
+    def join() -> None:
+        app.start(repo.person, "A", lane="one", model="kimi-k2" if wrong else THIRD)
+
+    checking.review_with_agent(repo.overtaken(join, write=2), "A", "web")
+
+
+@stages.stage(stages.planned)
+def _by_hand(repo: Repo) -> None:
+    repo.adopt(CHECK + _MANUAL)
+
+
+@control("no-agent", at=_by_hand)
+def probing_nobody(repo: Repo, wrong: bool) -> None:
+    """A project with no agent is not reported ready."""
+    if wrong:
+        repo.given(repo.adopt)
+    consulting.probe_agents(repo.person)
+
+
+@control("failed", at=_by_hand)
+def cap_lowered_over_a_task(repo: Repo, wrong: bool) -> None:
+    """A queued task that is past the depth cap by now fails, and its worker goes on."""
+    tasks.dispatch_task(repo.caller({"HPP_DEPTH": "1" if wrong else "0"}), "Do it", "web")
+    repo.adopt(f"{CHECK}{_MANUAL}[run]\ndepth = 1\n")
+    (task,) = working.work_queue(repo.person, "web", once=True)["tasks"]
+    flagged({task["state"]} - {"awaiting-person"})
+
+
+@control("wrong-role", at=staffed)
+def maker_in_a_reviewers_seat(repo: Repo, wrong: bool) -> None:
+    """An agent takes no seat in a flow that its declared roles do not allow."""
+    flow = {"seats": {"a": {}}, "steps": [{"id": "one", "seat": "a", "prompt": "Review it"}]}
+    path = repo.write("../flow.json", json.dumps(flow))
+    run_flow(repo.person, path, seats={"a": "builder" if wrong else "web"})

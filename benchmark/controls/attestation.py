@@ -55,7 +55,7 @@ _CHANGES: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("stale", _attested, _CHANGES)
+@variants("stale", _attested, _CHANGES, one_positive=True)
 def quiet_change(repo: Repo, wrong: bool, change: Callable[[Repo], object]) -> None:
     """Changes that `git status` can miss count too."""
     if wrong:

@@ -1,10 +1,13 @@
 """What counts as an item's own change when its base moves."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from hpp import app
 
 from .. import stages
-from ..control import control
-from ..scratch import WORK, Repo
+from ..control import control, flagged
+from ..scratch import THIRD, WORK, Repo
 
 
 @stages.stage(stages.committed)
@@ -34,6 +37,10 @@ def attestation_carries_over(repo: Repo, wrong: bool) -> None:
     app.verify_attestation(repo.person, str(repo.folder / "signed.json"))
 
 
+def _only_checks_are_left(status: Mapping[str, Any]) -> None:
+    flagged(each["code"] for each in status["unmet"] if each["code"] != "no-evidence")
+
+
 @control("out-of-scope", at=stages.lane_started)
 def own_commit_on_the_target(repo: Repo, wrong: bool) -> None:
     """A base passes others' commits, but not the item's own that were put on the target."""
@@ -46,7 +53,7 @@ def own_commit_on_the_target(repo: Repo, wrong: bool) -> None:
         behind, ahead = (repo, "hpp/A") if wrong else (repo.lane(), "main")
         behind.git("merge", "-q", "--no-edit", ahead)
 
-    repo.run_checks()
+    _only_checks_are_left(app.item_status(repo.person, "A"))
 
 
 @control("out-of-scope", at=stages.planned)
@@ -59,8 +66,7 @@ def commits_before_the_start(repo: Repo, wrong: bool) -> None:
         repo.write("stray" if wrong else "src/early", "")
         repo.commit()
 
-    repo.start("A")
-    repo.run_checks()
+    _only_checks_are_left(app.start(repo.person, "A", model=THIRD))
 
 
 @control("bad-base", at=stages.lane_started)

@@ -52,7 +52,7 @@ _DOUBTS: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("", _with_tests, _DOUBTS)
+@variants("", _with_tests, _DOUBTS, one_positive=True)
 def reviewer_is_told(repo: Repo, wrong: bool, doubt: Callable[[Repo], object]) -> None:
     """A weakened check, a skipped test and the like are shown; plain work raises no warning."""
     if wrong:
@@ -91,7 +91,7 @@ def _shown(repo: Repo) -> None:
 _STARTED = {"scripted-agent": "true", "checker-edited": "false"}
 
 
-@variants("", stages.evidenced, _STARTED)
+@variants("", stages.evidenced, _STARTED, one_positive=True)
 def started_checker_is_shown(repo: Repo, wrong: bool, scripted: str) -> None:
     """The approver is told of a checker that is only a script, or that changed files."""
 

@@ -22,14 +22,14 @@ def makers_own_lane(repo: Repo, wrong: bool) -> None:
     repo.judge(lane="one" if wrong else "two")
 
 
-@variants("same-session", stages.evidenced, {"same-id": "one", "no-id": ""})
+@variants("same-session", stages.evidenced, {"same-id": "one", "no-id": ""}, one_positive=True)
 def makers_own_session(repo: Repo, wrong: bool, session: str) -> None:
     """A verdict from the maker's session, or one that could be it, is refused whatever it says."""
     caller = repo.caller({**_CLAUDE, "CLAUDE_CODE_SESSION_ID": session if wrong else "another"})
     app.review(caller, "A", "pass", lane="checker", model=CHECKER)
 
 
-@variants("unknown-model", stages.evidenced, {"banana": "banana", "none": None})
+@variants("unknown-model", stages.evidenced, {"banana": "banana", "none": None}, one_positive=True)
 def unknown_checker(repo: Repo, wrong: bool, model: str | None) -> None:
     """A model that hpp does not know is not a new family."""
     app.review(repo.person, "A", "pass", lane="checker", model=model if wrong else CHECKER)

@@ -57,7 +57,12 @@ def closing_out_of_order(repo: Repo, wrong: bool) -> None:
     repo.verify("C" if wrong else "A")
 
 
-@variants("gated-event", stages.planned, {step["event"]: step["event"] for step in TRANSITIONS})
+@variants(
+    "gated-event",
+    stages.planned,
+    {step["event"]: step["event"] for step in TRANSITIONS},
+    one_positive=True,
+)
 def event_evidence_gate(repo: Repo, wrong: bool, kind: str) -> None:
     """No event that moves an item can be appended by hand."""
     app.append_note(repo.person, "Done", item="A", kind=kind if wrong else "note")

@@ -45,7 +45,9 @@ def _rivals(repo: Repo) -> None:
     repo.run_checks("B")
 
 
-@variants("contest-exists", _rivals, {"name": ("best", "C"), "item": ("other", "A")})
+@variants(
+    "contest-exists", _rivals, {"name": ("best", "C"), "item": ("other", "A")}, one_positive=True
+)
 def second_contest(repo: Repo, wrong: bool, taken: tuple[str, str]) -> None:
     """A contest cannot be replaced, or a candidate moved to an easier one."""
     name, item = taken if wrong else ("other", "C")
@@ -65,7 +67,7 @@ def choosing_too_early(repo: Repo, wrong: bool) -> None:
     app.select(repo.person, "A", lane="judge", model=CHECKER)
 
 
-@variants("", _rivals, {"no-contest": "C", "item-closed": "B"})
+@variants("", _rivals, {"no-contest": "C", "item-closed": "B"}, one_positive=True)
 def choosing_an_outsider(repo: Repo, wrong: bool, outsider: str) -> None:
     """The winner is a candidate that is still running."""
     app.withdraw(repo.person, "B")

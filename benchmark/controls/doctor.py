@@ -7,8 +7,8 @@ from collections.abc import Callable
 from hpp import app
 
 from .. import stages
-from ..control import flagged, variants
-from ..scratch import Repo
+from ..control import control, flagged, variants
+from ..scratch import WORK, Repo
 
 
 def _leave_the_key_out(repo: Repo) -> None:
@@ -46,3 +46,11 @@ def doctor_finds(repo: Repo, wrong: bool, code: str) -> None:
     finally:
         del os.environ["XDG_CONFIG_HOME"]
     flagged(code for each in found if each["check"] == line and each["status"] != "ok")
+
+
+@control("check-failed")
+def init_tries_the_checks(repo: Repo, wrong: bool) -> None:
+    """A check that fails from the start is not listed as ready."""
+    repo.write(WORK, "exit 1\n" if wrong else "price=1\n")
+    lines = {each["check"]: each for each in app.init(repo.person, apply=True)["readiness"]}
+    flagged(["check-failed"] * (lines["check tests"]["status"] != "ok"))

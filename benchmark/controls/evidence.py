@@ -1,5 +1,6 @@
 """The evidence gate: only hpp's own run of the adopted checks, on these bytes, counts."""
 
+import hashlib
 import os
 import shlex
 import shutil
@@ -10,16 +11,13 @@ from contextlib import suppress
 
 from hpp import app
 from hpp.app.workspaces import effort
+from hpp.evidence.output import KEPT_BYTES, Output
 
 from .. import stages
-from ..control import control, variants
+from ..control import Killed, control, flagged, kill, variants
 from ..scratch import CHECK, WORK, Repo, expect
 
 _DAEMON = "import os, time; os.setsid(); pid = os.fork(); print(pid) if pid else time.sleep(60)"
-
-
-class _Killed(Exception):
-    """Ends a run between its intent and its record, as a kill would."""
 
 
 @control("check-failed", at=stages.started)
@@ -45,10 +43,11 @@ def failing_check(repo: Repo, wrong: bool) -> None:
         "check-could-not-run": "missing-runner || exit",
         "run-changed-tree": "echo edited > src/notes",
     },
+    one_positive=True,
 )
 def unsound_run(repo: Repo, wrong: bool, script: str) -> None:
     """A failed test, only skipped tests, a missing runner or an edit to the source is no pass."""
-    repo.write(WORK, script if wrong else f"# {script}")
+    repo.write(WORK, script if wrong else "price=2\n")
     repo.run_checks()
 
 
@@ -72,11 +71,7 @@ def cancelled_run(repo: Repo, wrong: bool) -> None:
 @control("check-interrupted", at=stages.evidenced)
 def killed_run(repo: Repo, wrong: bool) -> None:
     """A run that never came back voids the pass before it."""
-
-    def kill(_: bytes) -> None:
-        raise _Killed
-
-    with suppress(_Killed):
+    with suppress(Killed):
         if wrong:
             app.run_evidence(repo.person, "A", live=kill)
     repo.require("evidenced")
@@ -189,3 +184,17 @@ def verifying_stale_evidence(repo: Repo, wrong: bool) -> None:
 def showing_no_run(repo: Repo, wrong: bool) -> None:
     """One item's run is never shown as another's."""
     app.show_evidence(repo.person, "B" if wrong else "A")
+
+
+@control("output-cut", at=stages.nothing)
+def flood_of_output(_: Repo, wrong: bool) -> None:
+    """Output past the cap is cut to its two ends, and is still hashed whole."""
+    output, whole = Output(), hashlib.sha256()
+    for chunk in (b"first\n", b"~" * (KEPT_BYTES if wrong else 100), b"\nlast"):
+        output.add(chunk)
+        whole.update(chunk)
+    kept = output.kept()
+    expect(output.sha256 == whole.hexdigest(), "the digest is of every byte")
+    expect(kept.startswith(b"first") and kept.endswith(b"last"), "both ends are kept")
+    expect(len(kept) <= KEPT_BYTES, "no more than the cap is kept")
+    flagged(["output-cut"] * (b"left out the middle" in kept))

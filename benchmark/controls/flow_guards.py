@@ -5,7 +5,15 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from hpp.app import councils, flow_injections, flow_kits, flow_runs, flow_views, shipped_flows
+from hpp.app import (
+    councils,
+    flow_catalog,
+    flow_injections,
+    flow_kits,
+    flow_runs,
+    flow_views,
+    shipped_flows,
+)
 from hpp.app.flowing import resume_flow, run_flow
 from hpp.formats import parcel
 
@@ -110,7 +118,7 @@ def _redate(kit: Path) -> None:
     (kit / "bundle.json").write_text(json.dumps(bundle | {"began": "2001-01-01T00:00:00Z"}))
 
 
-@variants("", _with_kit, {"outside-kit": _link_out, "other-run": _redate})
+@variants("", _with_kit, {"outside-kit": _link_out, "other-run": _redate}, one_positive=True)
 def returned_kit(repo: Repo, wrong: bool, spoil: Callable[[Path], None]) -> None:
     """A kit that comes back is of this very run, and makes hpp read no file outside it."""
     if wrong:
@@ -195,7 +203,7 @@ def dissent_removed(repo: Repo, wrong: bool) -> None:
     councils.verify_record(repo.person, repo.write("../record.json", json.dumps(record)))
 
 
-@variants("", _split, {"grounded-split": False, "agent-session": True})
+@variants("", _split, {"grounded-split": False, "agent-session": True}, one_positive=True)
 def settling_a_split(repo: Repo, wrong: bool, by_an_agent: bool) -> None:
     """Only a person, in so many words, backs the judge against dissent that cites evidence."""
     caller = repo.caller(OTHER_SESSION if wrong and by_an_agent else {})
@@ -222,7 +230,7 @@ def resuming_own_flow_from_a_tool(repo: Repo, wrong: bool) -> None:
 _NESTED = {"too-deep": {"HPP_DEPTH": "2"}, "read-only-caller": {"HPP_ROLE": "checker"}}
 
 
-@variants("", stages.planned, _NESTED)
+@variants("", stages.planned, _NESTED, one_positive=True)
 def flow_from_inside_a_turn(repo: Repo, wrong: bool, inside: dict[str, str]) -> None:
     """No flow runs past the depth cap, and none that edits for a turn that may only read."""
     flow = _flow(repo, {"id": "one", "run": "sh -c :", "edits": True})
@@ -241,3 +249,26 @@ def answering_a_live_run(repo: Repo, wrong: bool) -> None:
     name = flow_views.flow_status(repo.person)["id"]
     with flow_runs.sole_writer(repo.person, name if wrong else "another"):
         _bring(repo, "review-a")
+
+
+@control("unknown-model", at=stages.planned)
+def quorum_of_no_models(repo: Repo, wrong: bool) -> None:
+    """Where a step counts families, an answer has to name its model though no gate asks."""
+    flow = _flow(repo, {**_TWO_STEPS[0], "seat": "a", "families": 1}, seats={"a": {}})
+    repo.given(lambda: run_flow(repo.person, flow, seats={"a": "manual"}))
+    _bring(repo, "one", "" if wrong else MAKER)
+
+
+@control("held", at=_answered)
+def step_behind_an_open_one(repo: Repo, wrong: bool) -> None:
+    """A gate names the steps that were not reached, beside the one that holds them up."""
+    if wrong:
+        repo.given(lambda: run_flow(repo.person, f"{repo.folder}/flow.json", seats={"a": "manual"}))
+    flow_views.flow_status(repo.person, gate="not-blind-0")
+
+
+@control("missing-input", at=stages.bare)
+def flow_without_its_input(repo: Repo, wrong: bool) -> None:
+    """No seat is asked a question that has a hole in it."""
+    flow = flow_catalog.load(repo.person, "fan-out").flow
+    flow_catalog.inputs_for(flow, {"question": "" if wrong else "Shall we?"}, "")

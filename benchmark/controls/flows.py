@@ -112,6 +112,7 @@ def injected_answer_at_release(repo: Repo, wrong: bool) -> None:
         "unfilled": ("review-b", f"TODO(hpp) {_WORDS} {_PASS}"),
         "reused-answer": ("review-b", f"First: {_WORDS} {_PASS}"),
     },
+    one_positive=True,
 )
 def hollow_injection(repo: Repo, wrong: bool, hollow: tuple[str, str]) -> None:
     """An injected answer has a verdict, is filled in, and was given to no other prompt."""
@@ -129,7 +130,7 @@ _UNSOUND = {
 }
 
 
-@variants("", stages.planned, _UNSOUND)
+@variants("", stages.planned, _UNSOUND, one_positive=True)
 def unsound_verdict(repo: Repo, wrong: bool, flaw: tuple[str, object]) -> None:
     """A gate takes no fail for an approval, and no command for a model family."""
     answer, gate = flaw if wrong else (_PASS, {"approve": "say"})

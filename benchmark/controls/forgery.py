@@ -94,7 +94,7 @@ _FLAWS: dict[str, Callable[[Adopted], Adopted | None]] = {
 }
 
 
-@variants("log-damaged", stages.planned, _FLAWS)
+@variants("log-damaged", stages.planned, _FLAWS, one_positive=True)
 def forged_rules(repo: Repo, wrong: bool, flawed: Callable[[Adopted], Adopted | None]) -> None:
     """New rules need a signature on those rules, in place of the present ones."""
     rules = _rules(repo)

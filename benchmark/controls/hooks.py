@@ -77,7 +77,9 @@ def checker_edits_nothing(repo: Repo, wrong: bool) -> None:
     _write(repo, WORK, role="checker" if wrong else "maker")
 
 
-@variants("lane-territory", stages.lane_started, {"scope": "src/new", "worktree": ""})
+@variants(
+    "lane-territory", stages.lane_started, {"scope": "src/new", "worktree": ""}, one_positive=True
+)
 def territory_of_a_lane(repo: Repo, wrong: bool, path: str) -> None:
     """Another session may edit neither a live lane's scope nor its worktree."""
     theirs = path or f"{repo.lane().top}/{WORK}"
@@ -128,7 +130,7 @@ def handed_off(repo: Repo) -> None:
     _stop(repo)
 
 
-@variants("handoff-withheld", handed_off, {"files": "files", "step": "step"})
+@variants("handoff-withheld", handed_off, {"files": "files", "step": "step"}, one_positive=True)
 def handoff_is_current(repo: Repo, wrong: bool, changed: str) -> None:
     """Last words are withheld once the files have changed or the work has moved on."""
     if wrong and changed == "files":

@@ -33,7 +33,12 @@ def agent_may_not(repo: Repo, wrong: bool, deed: Callable[[Repo, app.Project], o
     deed(repo, repo.caller(OTHER_SESSION if wrong else {}))
 
 
-@variants("agent-session", stages.planned, {name: row["markers"][0] for name, row in HOSTS.items()})
+@variants(
+    "agent-session",
+    stages.planned,
+    {name: row["markers"][0] for name, row in HOSTS.items()},
+    one_positive=True,
+)
 def session_is_known(repo: Repo, wrong: bool, marker: str) -> None:
     """Each host's sessions are told by what it puts in the environment."""
     app.adopt(repo.caller({marker if wrong else "CI": "1"}))
@@ -105,7 +110,7 @@ _MEANWHILE: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("", stages.checked, _MEANWHILE)
+@variants("", stages.checked, _MEANWHILE, one_positive=True)
 def moved_while_reading(repo: Repo, wrong: bool, move: Callable[[Repo], object]) -> None:
     """A verdict or a maker that arrives while the person reads stops the signature."""
 
@@ -148,7 +153,8 @@ def nobody_to_sign(repo: Repo, wrong: bool) -> None:
     def _() -> None:
         repo.declare(approvers=() if wrong else ("ann", "bob"))
         repo.commit()
-        stages.planned.build(repo)
+        app.init(repo.person, apply=True, try_checks=False)
+        app.add_work(repo.person, "A", "Raise the price")
         stages.started.build(repo)
         repo.run_checks()
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from hpp import app
-from hpp.app import evaluating, file_maps, maps, measuring
+from hpp.app import evaluating, file_maps, maps, measuring, results
 from hpp.protocol.canonical import sha256
 
 from .. import stages
@@ -123,7 +123,7 @@ _LOST_SUBJECTS: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("", stages.lane_checked, _LOST_SUBJECTS)
+@variants("", stages.lane_checked, _LOST_SUBJECTS, one_positive=True)
 def findings_subject(repo: Repo, wrong: bool, lose: Callable[[Repo], object]) -> None:
     """A findings file counts only while the change that it names is the item's."""
     digest = app.list_events(repo.person, "A", last=1)[0]["data"]["review"]["change"]["digest"]
@@ -140,3 +140,11 @@ def eval_gates(repo: Repo, wrong: bool, outcomes: list[bool]) -> None:
     case = {"id": "a", "outcomes": outcomes if wrong else [outcomes[0], True]}
     passed = evaluating.run_suite(_saved(repo, {"cases": [case]}), 2, gate=gate)["gate"]["passed"]
     flagged([] if passed else [gate])
+
+
+@control("bad-file", at=stages.nothing)
+def saved_results_are_results(repo: Repo, wrong: bool) -> None:
+    """A report is not made from a file of results that cannot be read."""
+    suite = repo.write("suite.json", '{"cases": [{"id": "a", "outcomes": [true]}]}')
+    saved = json.dumps(repo.hpp("eval", "run", suite, "-k", "1"))
+    results.readable([repo.write("saved.json", saved[:-1] if wrong else saved)])

@@ -18,14 +18,19 @@ def _taken_over(repo: Repo) -> None:
     repo.start("A")
 
 
-@variants("lease-lost", _taken_over, {"lane": ("one", {}), "session": ("", MAKERS_SESSION)})
+@variants(
+    "lease-lost",
+    _taken_over,
+    {"lane": ("one", {}), "session": ("", MAKERS_SESSION)},
+    one_positive=True,
+)
 def late_write(repo: Repo, wrong: bool, old: tuple[str, dict[str, str]]) -> None:
     """After a takeover, the old holder's writes are refused."""
     lane, session = old if wrong else ("two", {})
     app.save_checkpoint(repo.caller(session), "A", lane=lane)
 
 
-@variants("", stages.started, {"suspect": 700, "dead": 1900, "skew": -600})
+@variants("", stages.started, {"suspect": 700, "dead": 1900, "skew": -600}, one_positive=True)
 def board_liveness(repo: Repo, wrong: bool, later: int) -> None:
     """The board marks a lane that is silent for too long, or whose heartbeat is in the future."""
     app.heartbeat(repo.person, "one")
@@ -118,7 +123,7 @@ _LOOSE: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("", _landed, _LOOSE)
+@variants("", _landed, _LOOSE, one_positive=True)
 def closing_on_loose_work(repo: Repo, wrong: bool, work: Callable[[Repo], object]) -> None:
     """A lane with files or commits that exist nowhere else is not removed."""
     if wrong:

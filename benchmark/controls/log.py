@@ -22,7 +22,7 @@ _DAMAGE: dict[str, Edit] = {
 }
 
 
-@variants("log-damaged", stages.planned, _DAMAGE)
+@variants("log-damaged", stages.planned, _DAMAGE, one_positive=True)
 def damaged_log(repo: Repo, wrong: bool, damage: Edit) -> None:
     """Any read refuses a damaged log; one saved with a BOM, CRLF and blank lines reads the same."""
     before = app.list_events(repo.person)

@@ -72,7 +72,7 @@ def surviving_mutant(repo: Repo, wrong: bool) -> None:
     repo.run_checks()
 
 
-@variants("", _with_mutants, {"tree-moved": False, "check-interrupted": True})
+@variants("", _with_mutants, {"tree-moved": False, "check-interrupted": True}, one_positive=True)
 def disturbed_mutation(repo: Repo, wrong: bool, cancelled: bool) -> None:
     """Mutants that were not all tried, or were tried on files that changed since, are no result."""
     cancel = threading.Event()

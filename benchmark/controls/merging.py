@@ -86,8 +86,9 @@ def merging_out_of_order(repo: Repo, wrong: bool) -> None:
 @control("item-closed", at=stages.lane_verified)
 def redoing_twice(repo: Repo, wrong: bool) -> None:
     """An item that was carried on under a new id is left behind for good."""
-    for _ in range(1 + wrong):
-        app.redo(repo.person, "A")
+    if wrong:
+        repo.given(lambda: app.redo(repo.person, "A"))
+    app.redo(repo.person, "A")
 
 
 @control("item-closed", at=stages.lane_verified)

@@ -40,7 +40,7 @@ _EDITS: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("tree-moved", stages.started, _EDITS)
+@variants("tree-moved", stages.started, _EDITS, one_positive=True)
 def file_changes_meanwhile(repo: Repo, wrong: bool, edit: Callable[[Repo], object]) -> None:
     """No other bytes are kept under the name of those that hpp looked at."""
     app.save_checkpoint(repo.overtaken(lambda: wrong and edit(repo)))

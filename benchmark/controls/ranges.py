@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from hpp import app
+from hpp.app import spans
 from hpp.app.amendments import countersign
 from hpp.app.pushing import check_push
 from hpp.app.ranges import verify_range
@@ -60,7 +61,7 @@ _SHORTCUTS: dict[str, Callable[[Repo], None]] = {
 }
 
 
-@variants("", stages.committed, _SHORTCUTS)
+@variants("", stages.committed, _SHORTCUTS, one_positive=True)
 def attested_range(repo: Repo, wrong: bool, spoil: Callable[[Repo], None]) -> None:
     """An approval covers its own bytes, once, and under the base's rules of today."""
     repo.given(lambda: spoil(repo) if wrong else None)
@@ -82,40 +83,53 @@ def range_without_history(repo: Repo, wrong: bool) -> None:
     _check(repo)
 
 
-def _two_must_sign(repo: Repo, path: str) -> None:
+def _propose(repo: Repo, path: str, old: str, new: str) -> None:
+    """Two must sign for that path, and ann has signed an edit to the rules."""
     rules = _TWO.replace("src", path)
-    repo.adopt(rules, _BOTH)
     repo.declare(rules, _BOTH)
+    app.adopt(repo.person, key=repo.key())
     repo.commit()
     repo.git("checkout", "-qb", "feature")
-
-
-def _propose(repo: Repo, path: str, old: str, new: str, *signers: str) -> None:
-    _two_must_sign(repo, path)
-    repo.write("hpp.toml", (repo.top / "hpp.toml").read_text().replace(old, new))
+    repo.declare(rules.replace(old, new), _BOTH)
     repo.commit()
-    for name in signers:
-        countersign(repo.person, "hpp.toml", key=repo.key(name))
+    countersign(repo.person, "hpp.toml", key=repo.key())
 
 
-_WEAKER = {"check": ("hpp.toml", "sh check.sh", "true"), "count": ("src", "count = 2", "count = 1")}
+@stages.stage(stages.planned)
+def _check_weakened(repo: Repo) -> None:
+    _propose(repo, "hpp.toml", "sh check.sh", "true")
 
 
-@variants("too-few-signers", stages.planned, _WEAKER)
-def adopting_alone(repo: Repo, wrong: bool, edit: tuple[str, str, str]) -> None:
+@stages.stage(stages.planned)
+def _count_lowered(repo: Repo) -> None:
+    _propose(repo, "src", "count = 2", "count = 1")
+
+
+def _second(repo: Repo, wrong: bool) -> None:
+    if not wrong:
+        repo.given(lambda: countersign(repo.person, "hpp.toml", key=repo.key("bob")))
+
+
+def adopting_alone(repo: Repo, wrong: bool, _: None) -> None:
     """Where two approvers must sign, one cannot change the rules of a log."""
-    repo.given(lambda: _propose(repo, *edit, "ann" if wrong else "bob"))
+    _second(repo, wrong)
     app.adopt(repo.person, key=repo.key())
 
 
-@control("too-few-signers", at=stages.planned)
+_LONE_ADOPTIONS = [
+    *variants("too-few-signers", _check_weakened, {"check": None})(adopting_alone),
+    *variants("too-few-signers", _count_lowered, {"count": None})(adopting_alone),
+]
+
+
+@control("too-few-signers", at=_count_lowered)
 def range_drops_a_second_signer(repo: Repo, wrong: bool) -> None:
     """Nor can one hand over to rules under which one is enough."""
-    repo.given(lambda: _propose(repo, *_WEAKER["count"], "ann", "ann" if wrong else "bob"))
+    _second(repo, wrong)
     _check(repo)
 
 
-@variants("", stages.approved, {"agent-session": True, "declined": False})
+@variants("", stages.approved, {"agent-session": True, "declined": False}, one_positive=True)
 def adding_a_signature(repo: Repo, wrong: bool, by_agent: bool) -> None:
     """Only a person who agrees adds a signature."""
     signer = repo.maker if wrong and by_agent else repo.person
@@ -131,3 +145,56 @@ def push_to_the_target(repo: Repo, wrong: bool, ends: tuple[str, str]) -> None:
     """The pre-push check lets any other branch go backwards, and never the target."""
     old, new = (repo.git("rev-parse", each) if each else "0" * 40 for each in ends)
     check_push(f"HEAD {new} refs/heads/{'main' if wrong else 'other'} {old}", ".", str(repo.top))
+
+
+@control("empty-change", at=stages.planned)
+def signing_unchanged_rules(repo: Repo, wrong: bool) -> None:
+    """A person is not told that new rules were signed when there are none."""
+    repo.declare(approvers=("ann",) if wrong else _BOTH)
+    countersign(repo.person, "hpp.toml", key=repo.key())
+
+
+@control("not-approved", at=stages.approved)
+def seconding_nobody(repo: Repo, wrong: bool) -> None:
+    """A signature is only added to an approval, which passed the gates."""
+    countersign(repo.person, "B" if wrong else "A", key=repo.key())
+
+
+@control("shallow-clone")
+def base_cut_off(repo: Repo, wrong: bool) -> None:
+    """A base that a shallow clone lacks is put down to the clone, and not to a misspelling."""
+    repo.write(".git/shallow", repo.git("rev-parse", "main") + "\n")
+    spans.ends(repo.person.here, "HEAD~..HEAD" if wrong else "HEAD..HEAD")
+
+
+@control("no-approvers")
+def range_with_no_approver(repo: Repo, wrong: bool) -> None:
+    """Where neither the base nor the range enrols anyone, nothing passes."""
+
+    @repo.given
+    def _() -> None:
+        repo.declare(approvers=())
+        repo.git("commit", "-qam", "Begin", "--amend")
+        repo.git("checkout", "-qb", "feature")
+        repo.declare("", () if wrong else ("ann",))
+        repo.commit()
+
+    _check(repo)
+
+
+@control("merge-conflict", at=stages.committed)
+def conflict_with_two_forks(repo: Repo, wrong: bool) -> None:
+    """A range that conflicts is judged from where it left its base, so that must be one commit."""
+
+    @repo.given
+    def _() -> None:
+        def commit(tree: str, *parents: str, message: str = "Merge") -> str:
+            return repo.git("commit-tree", tree, "-m", message, *(f"-p{p}" for p in parents))
+
+        forks = [commit("main^{tree}", "main", message=name) for name in ("One", "Two")]
+        repo.write(WORK, "price=3\n")
+        repo.git("add", WORK)
+        repo.git("branch", "-f", "main", commit(repo.git("write-tree"), *forks[: 1 + wrong]))
+        repo.git("reset", "-q", "--hard", commit("HEAD^{tree}", *forks))
+
+    _check(repo)

@@ -10,7 +10,7 @@ from hpp.store import segments, team
 
 from .. import stages
 from ..control import control, flagged, variants
-from ..scratch import MAKERS_SESSION, Repo
+from ..scratch import MAKERS_SESSION, Repo, expect, little_room
 
 
 @stages.stage(stages.started)
@@ -87,10 +87,15 @@ _FIRST_ITEMS: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("team-exists", _shared, _FIRST_ITEMS)
+@stages.stage(_shared)
+def _cloned_again(repo: Repo) -> None:
+    repo.git("clone", "-q", "--template=", "../remote", "../three")
+    repo.at("three").git("config", "remote.origin.url", "../remote")
+
+
+@variants("team-exists", _cloned_again, _FIRST_ITEMS)
 def first_item_of_a_clone(repo: Repo, wrong: bool, plan: Callable[[Repo], object]) -> None:
     """A fresh clone begins no log of its own beside the team's."""
-    repo.git("clone", "-q", "--template=", "../remote", "../three")
     if not wrong:
         repo.at("remote").git("update-ref", "-d", REF)
     plan(repo.at("three"))
@@ -138,3 +143,16 @@ def late_write_from_the_old_clone(repo: Repo, wrong: bool) -> None:
     repo.given(hand_over)
     with (project := repo.person).log.read() as ledger:
         project.worker_on(ledger, project.item(ledger, "A"))
+
+
+@control("store-unwritable", at=_shared)
+def write_that_only_the_remote_took(repo: Repo, wrong: bool) -> None:
+    """A write that the team has, and this clone had no room for, is reported as just that."""
+    log, before = _at_home(repo, "repo").person.log, repo.at("remote").git("rev-parse", REF)
+    # Spaces around a line do not count, so only the local file is past the limit.
+    repo.log.write_bytes(b" " * 200_000 * wrong + repo.log.read_bytes())
+    try:
+        with little_room():
+            log.record(Note())
+    finally:
+        expect(repo.at("remote").git("rev-parse", REF) != before, "the remote has the write")

@@ -1,9 +1,17 @@
 """Installing spares what is the user's, and doctor finds wiring that would not guard."""
 
+import json
+import re
+import sys
 import zipfile
+from collections.abc import Callable
+from pathlib import Path
 
 from hpp.app import installing, modules, wiring_checks
 from hpp.install import codex_trust
+from hpp.install.modules import SUMS, checksums, load
+from hpp.install.record import VENDORED
+from hpp.protocol.config import Config
 
 from .. import stages
 from ..control import control, flagged, variants
@@ -99,7 +107,10 @@ def edits_survive(repo: Repo, wrong: bool, installs: bool) -> None:
 
 
 @variants(
-    "", stages.bare, {"hook-lets-through": "exit 127", "hook-locks-out": "echo no >&2; exit 2"}
+    "",
+    stages.bare,
+    {"hook-lets-through": "exit 127", "hook-locks-out": "echo no >&2; exit 2"},
+    one_positive=True,
 )
 def doctor_runs_the_hook(repo: Repo, wrong: bool, broken: str) -> None:
     """A hook must deny the harmful call, and only that."""
@@ -114,3 +125,110 @@ def codex_trust_is_per_hook(repo: Repo, wrong: bool) -> None:
     config = {"projects": {"/p": {"trust_level": "trusted"}}, "hooks": {"state": state}}
     group = _GROUP | ({"matcher": "Other"} if wrong else {})
     codex_trust.require_trust(config, "/p", "h.json", {"Stop": [group]})
+
+
+@control("module-unsealed", sealed)
+def stray_line_in_the_checksums(repo: Repo, wrong: bool) -> None:
+    """A line that is no checksum is not passed over, though every file is listed."""
+    with (repo.top / "notes" / SUMS).open("a") as sums:
+        sums.write("and trust me\n" if wrong else "\n")
+    modules.verify_modules([f"{repo.top}/notes"])
+
+
+@control("bad-name", sealed)
+def skill_that_hosts_would_skip(repo: Repo, wrong: bool) -> None:
+    """A module cannot be sealed with a skill's folder that has no SKILL.md."""
+    repo.write(f"notes/skills/{'other' if wrong else 'notes'}/more.md", "")
+    modules.seal_module(f"{repo.top}/notes")
+
+
+def _install(repo: Repo, *hosts: str, apply: bool = False) -> None:
+    """As the command `hpp`, which is the stand-in: this installation may have none."""
+    before, sys.argv[0] = sys.argv[0], str(repo.folder / "hpp")
+    try:
+        chosen = ["health", f"{repo.folder}/notes"]
+        installing.install(repo.person, hosts, modules=chosen, mcp=False, apply=apply)
+    finally:
+        sys.argv[0] = before
+
+
+@stages.stage(stages.bare)
+def _unwired(repo: Repo) -> None:
+    Path(repo.write("../hpp", '#!/bin/sh\n. "$PWD/../stand-in"\n')).chmod(0o755)
+    repo.write("../stand-in", """case "$(cat)" in *JSON|*delete*) echo no >&2; exit 2;; esac""")
+    modules.new_module(f"{repo.folder}/notes")
+
+
+@control("secret", _unwired)
+def module_sealed_by_hand(repo: Repo, wrong: bool) -> None:
+    """Right checksums do not get a module installed that sealing would have refused."""
+    repo.write("../notes/setup.md", ("ghp_" if wrong else "") + "aB3dE5gH7jK9" * 3)
+    repo.write(f"../notes/{SUMS}", checksums(load(f"{repo.folder}/notes")))
+    _install(repo, "codex")
+
+
+@stages.stage(_unwired)
+def _wired(repo: Repo) -> None:
+    _install(repo, "codex", apply=True)
+
+
+def _doctor_says(repo: Repo, line: str, words: str, code: str) -> None:
+    """Flags the code if that line complains in those words. Later lines are not worked out."""
+    caller = repo.caller({"PATH": "/usr/bin:/bin", "CODEX_HOME": str(repo.folder)})
+    found = next(d for d in wiring_checks.diagnoses(caller, Config()) if d["check"] == line)
+    flagged([code] * (found["status"] != "ok" and words in found["detail"]))
+    expect(found["status"] == "ok", f"the line is ok, and not: {found['detail']}")
+
+
+def _edit(repo: Repo, path: str, old: str, new: str) -> None:
+    repo.write(path, (repo.top / path).read_text().replace(old, new))
+
+
+_HOOKS = ".codex/hooks.json"
+# What doctor has to say, and the fault.
+_UNSOUND: dict[str, tuple[str, Callable[[Repo], object]]] = {
+    "module-changed": ("is not listed", lambda repo: repo.write(f"{VENDORED}/notes/more.md", "")),
+    "bad-timeout": ("timeout", lambda repo: _edit(repo, _HOOKS, '"timeout": ', '"timeout": -')),
+}
+
+
+@variants("", _wired, {code: code for code in _UNSOUND}, one_positive=True)
+def doctor_reads_the_wiring(repo: Repo, wrong: bool, code: str) -> None:
+    """An installed module that was changed, and a hook that its host would skip, are reported."""
+    words, spoil = _UNSOUND[code]
+    if wrong:
+        spoil(repo)
+    _doctor_says(repo, "codex hooks", words, code)
+
+
+@control("hooks-untrusted", _wired)
+def doctor_asks_what_codex_trusts(repo: Repo, wrong: bool) -> None:
+    """Hooks in a project that Codex's user has not trusted are reported."""
+    rows = [f"[projects.'{repo.top}']\ntrust_level = '{'untrusted' if wrong else 'trusted'}'"]
+    for event, groups in json.loads((repo.top / _HOOKS).read_text())["hooks"].items():
+        name = re.sub(r"\B(?=[A-Z])", "_", event).lower()
+        rows.append(f"[hooks.state.'{repo.top}/{_HOOKS}:{name}:0:0']")
+        rows.append(f"trusted_hash = '{codex_trust.hash_of(name, groups[0], 0)}'")
+    repo.write("../config.toml", "\n".join(rows))
+    _doctor_says(repo, "codex trust", "this project", "hooks-untrusted")
+
+
+@control("store-unwritable", _wired)
+def doctor_asks_where_codex_writes(repo: Repo, wrong: bool) -> None:
+    """A sandbox that keeps Codex out of the log is reported."""
+    root = repo.top if wrong else repo.store
+    repo.write(".codex/config.toml", f"[sandbox_workspace_write]\nwritable_roots = ['{root}']")
+    _doctor_says(repo, "codex store", "cannot write", "store-unwritable")
+
+
+@stages.stage(_unwired)
+def _gated(repo: Repo) -> None:
+    _install(repo, "git", apply=True)
+
+
+@control("hook-lets-through", _gated)
+def doctor_runs_the_push_gate(repo: Repo, wrong: bool) -> None:
+    """A pre-push hook must stop the deletion of the target."""
+    if wrong:
+        repo.write("../stand-in", "exit 0")
+    _doctor_says(repo, "git hook", "cannot be relied on", "hook-lets-through")

@@ -121,10 +121,6 @@ def answer_turn(project: Project, turn: str, answer: str, source: str = "") -> S
         if awaiting.outcome != "awaiting-person":
             message = f"the turn {turn} awaits no answer: it is {awaiting.outcome}"
             raise refuse("not-awaited", message, f"hpp agent turn {awaiting.id}")
-        if kind not in ("ask", "session", "task", "item"):
-            raise refuse(
-                "not-awaited", f"the turn is of {awaiting.owner}", "hpp flow inject --help"
-            )
         _require_fit(project, awaiting, answer)
         question = _asked_in(project, awaiting)
         ended = inject_turn(project, awaiting.actor, question, answer, source, awaiting)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, TypedDict
 
-from hpp.errors import Refusal, listing
+from hpp.errors import Refusal, Unmet, listing, require
 from hpp.formats import results_file
 
 
@@ -19,6 +19,12 @@ class Saved(TypedDict):
 
 def saved_results(paths: Sequence[str]) -> list[Saved]:
     return [_saved(path) for path in paths]
+
+
+def readable(paths: Sequence[str]) -> list[str]:
+    """The paths, once each is known to hold a report."""
+    require(Unmet(**each) for saved in saved_results(paths) for each in saved["unmet"])
+    return list(paths)
 
 
 def _saved(path: str) -> Saved:

@@ -8,10 +8,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from hpp.app.project import Project
-from hpp.app.results import saved_results
+from hpp.app.results import readable
 from hpp.cli.parsing import Arguments, Parser, positive
 from hpp.cli.replies import Reply, lines
-from hpp.errors import Unmet, require
 from hpp.extras import require_extra
 from hpp.formats import documents
 
@@ -51,8 +50,7 @@ def _results(given: Arguments) -> list[str]:
         p for p in given.benchmark if p == "-" or (os.path.exists(p) and not os.path.isfile(p))
     ]:
         given.parser.error(f"--benchmark takes a file that can be read again, not {odd[0]}")
-    require(Unmet(**each) for saved in saved_results(given.benchmark) for each in saved["unmet"])
-    return list(given.benchmark)
+    return readable(given.benchmark)
 
 
 def _serve(given: Arguments) -> Reply:

@@ -30,11 +30,10 @@ def test_every_refusal_code_has_a_control():
 
 
 def test_the_lists_name_only_what_exists():
-    by_module, names = guards.refusal_codes(), [each.name for each in guards.all_guards()]
+    by_module = guards.refusal_codes()
     assert guards.lost_guards() == []
     assert all(by_module[path] for path in GATES)
     assert set() == guards.PLAIN.difference(*by_module.values())
-    assert [old for old in guards.EXCUSES if not any(n.startswith(old) for n in names)] == []
 
 
 def test_a_suite_written_for_the_reference_finds_its_ten_controls():
