@@ -51,9 +51,10 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
     # In a team, the bytes that were judged may never have left their clone.
     comparable = with_diff and moved_on and objects.exists(worktree, earlier[-1].review.change.tree)
     since = _since(worktree, earlier[-1].review.change, change) if comparable else None
-    summary = objects.diff(worktree, change.base, change.tree, stat=True)
+    summary, diff, conflicted = objects.overview(
+        worktree, change.base, change.tree, with_diff=with_diff
+    )
     catching_up = _catching_up(worktree, facts) if FILE in summary else ()
-    conflicted = objects.with_new_markers(worktree, change.base, change.tree)
     warnings = (*cautions(facts, ignored, conflicted), *catching_up, *_others(ledger, facts))
     return {
         "id": item.id,
@@ -66,7 +67,7 @@ def dossier(assessor: Assessor, ledger: Ledger, facts: Facts, *, with_diff: bool
         "change": change.digest,
         "paths": list(now.paths),
         "summary": summary,
-        "diff": objects.diff(worktree, change.base, change.tree) if with_diff else None,
+        "diff": diff,
         "since_last_verdict": since,
         "checks": [asdict(result) for result in facts.evidence.run.results]
         if facts.evidence

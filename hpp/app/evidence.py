@@ -1,6 +1,7 @@
 """Running the declared checks on an item's bytes, and looking at what they showed."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypedDict
 
@@ -23,7 +24,7 @@ from hpp.protocol.standing import under_way
 from hpp.protocol.work import Change, Run
 from hpp.repo import objects
 from hpp.repo.locate import Worktree, worktree_named
-from hpp.repo.snapshot import snapshot
+from hpp.repo.snapshot import Snapshot, snapshot
 from hpp.store.races import decides
 from hpp.store.writer import Writer
 
@@ -75,11 +76,15 @@ def run_evidence(
             # Another clone has no say in the ignore rules under which the maker's tree was taken.
             theirs = facts.evidence if clone_of(found.worktree) else None
             ignore_rules = now.ignore_rules or (theirs.run.ignore_rules if theirs else "")
-            run = measure(project, config, worktree, now.change, ignore_rules, live, cancel)
+            later = Assessor(project)
+            run = measure(
+                project, config, worktree, now.change, ignore_rules, live, cancel, later.snapshot
+            )
             facts = evolve(facts, evidence=Evidence(found.id, "", run), interrupted=False)
             taken, notes = _required_measures(project, facts, worktree, live, cancel)
         unmet = _record(project, facts, taken, actor)
-    after = item_status(project, found.id, assessor=Assessor(project))
+    # Mutants take long enough for the files to have moved on.
+    after = item_status(project, found.id, assessor=Assessor(project) if taken else later)
     if unmet:
         after.update({"unmet": listing(unmet), "why": unmet[0].message, "next": unmet[0].fix})
     notes += filter(None, [rules.drift(config, own.top) if own else None, unshared])
@@ -161,6 +166,7 @@ def measure(
     ignore_rules: str,
     live: Live,
     cancel: threading.Event | None = None,
+    look: Callable[[Worktree], Snapshot] = snapshot,
 ) -> Run:
     """Run the checks in a worktree that should hold `change.tree` before and after."""
     results: list[CheckResult] = []
@@ -173,7 +179,7 @@ def measure(
             results.append(
                 run_check(name, check, worktree.top, keep=keep, live=live, cancel=cancel)
             )
-    after = snapshot(worktree).tree
+    after = look(worktree).tree
     touched = changed_paths(worktree, change.tree, after) if after != change.tree else []
     digest = canonical.digest(config.checks)
     return Run(change, digest, ignore_rules, tuple(results), after, tuple(touched[:_MOST_TOUCHED]))

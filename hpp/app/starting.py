@@ -167,13 +167,14 @@ def _claim(assessor: Assessor, writer: Writer, item: Item, request: _Request) ->
     taken_from = item.holder.lane if item.holder and moves else ""
     if item.holder and not item.pinned and (taken_from or place.fresh):
         workspaces.save(assessor, writer, item, project.caller(), f"before {maker.lane} took it up")
+    first_here = not place.fresh and not item.holder
     event = events.WorkStarted(
         place.worktree,
         place.base,
         place.head,
         workspaces.branch_for(place.worktree) if place.fresh else "",
         place.skipped,
-        "" if place.fresh or item.holder else workspaces.ignored_blob(project, project.here),
+        workspaces.ignored_blob(project, assessor.survey(project.here)) if first_here else "",
         taken_from,
         request.run_command,
     )

@@ -50,8 +50,8 @@ def free_name(project: Project, ledger: Ledger, item: Item) -> str:
     )
 
 
-def ignored_blob(project: Project, worktree: Worktree) -> str:
-    paths = ignored_paths(Survey(worktree))
+def ignored_blob(project: Project, survey: Survey) -> str:
+    paths = ignored_paths(survey)
     return project.log.blobs.put(canonical.encode(paths)) if paths else ""
 
 
@@ -134,7 +134,7 @@ def set_up(project: Project, name: str, live: Live, cancel: Event | None = None)
         lane = item.holder.lane if item.holder else ""
         variables = [f"HPP_ITEM={item.id}", f"HPP_LANE={lane}", f"HPP_SLOT={slot}"]
         _prepare(project, config, worktree, variables, live, outputs, cancel)
-        outcome: events.Event = events.WorktreeReady(ignored_blob(project, worktree))
+        outcome: events.Event = events.WorktreeReady(ignored_blob(project, Survey(worktree)))
     except Refusal as refusal:
         outcome = events.EffortFailed("setup", str(refusal), tuple(outputs))
     project.log.record(outcome, name, project.caller())

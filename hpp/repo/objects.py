@@ -46,6 +46,13 @@ class Merged(NamedTuple):
     conflicts: list[str]
 
 
+class Overview(NamedTuple):
+    summary: str
+    diff: str | None
+    # The files to which the change adds conflict markers.
+    conflicted: list[str]
+
+
 def changes(worktree: Worktree, old: str, new: str) -> list[Entry]:
     return list(_changes(worktree, _resolve(worktree, old), _resolve(worktree, new)))
 
@@ -110,25 +117,34 @@ def keep(worktree: Worktree, base: str, tree: str) -> None:
         open(f"{vault.objects}/{marker}", "wb").close()
 
 
-def patch(worktree: Worktree, old: str, new: str, *, stat: bool = False) -> bytes:
+def patch(worktree: Worktree, old: str, new: str) -> bytes:
     """The diff of a kept change. Only its content can make a file count as binary."""
+    return _diff_tree(worktree, old, new, "--patch")
+
+
+def diff(worktree: Worktree, old: str, new: str) -> str:
+    """The same, for a reader."""
+    return patch(worktree, old, new).decode(errors="backslashreplace")
+
+
+def overview(worktree: Worktree, old: str, new: str, *, with_diff: bool) -> Overview:
+    output = _diff_tree(worktree, old, new, "--stat=100", "--summary", *["--patch"] * with_diff)
+    summary, gap, rest = output.decode(errors="backslashreplace").partition("\n\n")
+    unmarked = with_diff and not re.search(rf"\n\+{_MARKER[1:]}", rest)
+    conflicted = [] if unmarked else with_new_markers(worktree, old, new)
+    return Overview(summary + gap[:1], rest if with_diff else None, conflicted)
+
+
+def _diff_tree(worktree: Worktree, old: str, new: str, *form: str) -> bytes:
     old, new = _resolve(worktree, old), _resolve(worktree, new)
-    form = ("--stat=100", "--summary") if stat else ("--patch",)
     with open_vault(worktree, new) as vault:
         return vault.start("diff-tree", "-r", "--find-renames", *form, old, new, "--").output()
-
-
-def diff(worktree: Worktree, old: str, new: str, *, stat: bool = False) -> str:
-    """The same, for a reader."""
-    return patch(worktree, old, new, stat=stat).decode(errors="backslashreplace")
 
 
 def with_new_markers(worktree: Worktree, old: str, new: str) -> list[str]:
     """The files to which a kept change adds conflict markers. `=======` also underlines titles."""
     ends = _resolve(worktree, old), _resolve(worktree, new)
-    asked = ("diff-tree", "-r", "-z", "--name-only", "--find-renames", f"-G{_MARKER}")
-    with open_vault(worktree, ends[1]) as vault:
-        touched = records(vault.start(*asked, *ends, "--").output())
+    touched = records(_diff_tree(worktree, *ends, "-z", "--name-only", f"-G{_MARKER}"))
 
     def count(end: str, path: str) -> int:
         return len(re.findall(_MARKER.encode(), read(worktree, end, path) or b"", re.MULTILINE))
