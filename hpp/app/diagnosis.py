@@ -189,8 +189,9 @@ def _approvers(config: Config) -> str:
     names = ", ".join(config.approvers)
     try:
         path = keys.find(set(config.approvers.values()))
-        keys.load(path, None)
     except Refusal:
+        return names
+    if not keys.is_unprotected(path):
         return names
     message = f"{path} has no passphrase, so any agent that runs as you could sign with it"
     raise refuse("key-unprotected", message, f"ssh-keygen -p -f {path}")

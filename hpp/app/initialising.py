@@ -9,12 +9,10 @@ from typing import Any, Protocol, TypedDict
 
 from hpp.app import diagnosis, installing, rules
 from hpp.app.checklist import Diagnosis
-from hpp.app.evidence import measure
 from hpp.app.installing import Installed
 from hpp.app.project import Project
 from hpp.app.roster import proposed_agents
 from hpp.app.workspaces import Live
-from hpp.attest import keys
 from hpp.errors import refuse
 from hpp.evidence.detect import detect
 from hpp.formats import config_file, documents
@@ -225,7 +223,11 @@ def _approvers(
     if project.sessions:
         notes.append("No approver was enrolled: that is for a person, outside an agent session.")
         return {}
-    if given or not dialogue or config_file.parse(before).approvers:
+    if not given and (not dialogue or config_file.parse(before).approvers):
+        return {}
+    from hpp.attest import keys
+
+    if given or not dialogue:
         return {name: keys.read_public(path) for name, path in given.items()}
     name = re.sub(r"\W", "_", getpass.getuser())
     own = keys.folder() / "approver"
@@ -240,6 +242,8 @@ def _approvers(
 def _try(
     project: Project, config: Config, result: Initialised, dialogue: Dialogue | None, live: Live
 ) -> Run:
+    from hpp.app.evidence import measure
+
     here = project.here
     tree = snapshot(here).tree
     run = measure(project, config, here, Change("", tree, ""), "", live)

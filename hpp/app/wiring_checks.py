@@ -14,8 +14,6 @@ from hpp.app import installing
 from hpp.app.checklist import Diagnosis, checked, refused, unverified
 from hpp.app.project import Project
 from hpp.errors import Refusal, refuse, require
-from hpp.evidence import process
-from hpp.evidence.output import Output
 from hpp.formats.documents import edit_command
 from hpp.install import codex_trust, json_text, lint, program
 from hpp.install import hosts as wiring
@@ -110,6 +108,9 @@ def _files(project: Project, draft: Draft, host: str) -> str:
 
 
 def _run(project: Project, command: str, stdin: str, *arguments: str) -> _Answer:
+    from hpp.evidence import process
+    from hpp.evidence.output import Output
+
     out, errors, top = Output(), Output(), project.here.top
     env = {name: value for name, value in project.environment.items() if name[:4] != "HPP_"}
     ended = process.run(

@@ -1,18 +1,24 @@
-"""Approvers' private keys, which are OpenSSH key files outside the repository."""
+"""Approvers' private keys, which are OpenSSH key files outside the repository.
 
+cryptography's `serialization` takes a fifth of a command to import, so it is loaded on use.
+"""
+
+import base64
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from hpp.errors import Refusal, refuse
 from hpp.protocol import openssh
 
 AskPassphrase = Callable[[str], str]
+
+# How the file of a key with no passphrase begins (PROTOCOL.key in OpenSSH).
+_NO_CIPHER = base64.b64encode(b"openssh-key-v1\0\0\0\0\4none\0")
 
 
 def folder() -> Path:
@@ -25,6 +31,8 @@ def public_of(key: Ed25519PrivateKey) -> str:
 
 def create(path: Path, passphrase: str) -> str:
     """Write a new key and its `.pub` file, and return the public key. Never overwrites."""
+    from cryptography.hazmat.primitives import serialization
+
     key = Ed25519PrivateKey.generate()
     protection = (
         serialization.BestAvailableEncryption(passphrase.encode())
@@ -61,11 +69,19 @@ def find(enrolled: Iterable[str]) -> Path:
     raise refuse("no-key", message, "hpp doctor")
 
 
+def is_unprotected(path: Path) -> bool:
+    with suppress(OSError):
+        return _NO_CIPHER in path.read_bytes()
+    return False
+
+
 def load(path: str | Path, ask: AskPassphrase | None) -> Ed25519PrivateKey:
+    from cryptography.hazmat.primitives import serialization
+
     try:
         content = Path(path).read_bytes()
         try:
-            key = serialization.load_ssh_private_key(content, None)
+            key: object = serialization.load_ssh_private_key(content, None)
         except (TypeError, ValueError) as error:
             if ask is None or "password" not in str(error).lower():
                 raise
@@ -78,7 +94,9 @@ def load(path: str | Path, ask: AskPassphrase | None) -> Ed25519PrivateKey:
     return key
 
 
-def _unlock(content: bytes, passphrase: str, path: str | Path) -> serialization.SSHPrivateKeyTypes:
+def _unlock(content: bytes, passphrase: str, path: str | Path) -> object:
+    from cryptography.hazmat.primitives import serialization
+
     try:
         return serialization.load_ssh_private_key(content, passphrase.encode())
     except (TypeError, ValueError) as error:
@@ -86,6 +104,8 @@ def _unlock(content: bytes, passphrase: str, path: str | Path) -> serialization.
 
 
 def pem(public_line: str) -> str:
+    from cryptography.hazmat.primitives import serialization
+
     key = Ed25519PublicKey.from_public_bytes(openssh.raw_public(public_line))
     form = serialization.PublicFormat.SubjectPublicKeyInfo
     return key.public_bytes(serialization.Encoding.PEM, form).decode()

@@ -1,7 +1,6 @@
 """Talking with the person at the terminal. Questions go to stderr, so stdout stays the answer."""
 
 import codecs
-import getpass
 import re
 import sys
 import warnings
@@ -26,6 +25,8 @@ def agrees(question: str, *, default: bool = False) -> bool:
 
 
 def passphrase(prompt: str) -> str:
+    import getpass
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", getpass.GetPassWarning)
         try:

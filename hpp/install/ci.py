@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-from importlib import metadata
 from urllib.parse import urlsplit
 
 from hpp import data
@@ -26,6 +25,8 @@ def filled(template: str, **values: str) -> str:
 
 def own_source() -> str:
     """The very commit that this hpp was installed from, if a CI job could reach it."""
+    from importlib import metadata
+
     try:
         origin = json.loads(
             metadata.distribution("hpp-harness").read_text("direct_url.json") or "{}"

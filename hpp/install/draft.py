@@ -3,7 +3,6 @@
 import copy
 import os
 import stat
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from shlex import quote
@@ -161,6 +160,8 @@ class Draft:
                 os.rmdir(f"{self.top}/{self.real(path)}")
 
     def _store(self, path: str, text: str | None) -> None:
+        import tempfile
+
         full = f"{self.top}/{path}"
         if text is None:
             return os.unlink(full)

@@ -8,8 +8,6 @@ import json
 import os
 import re
 import stat
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from shlex import quote
 from typing import NamedTuple
@@ -100,7 +98,7 @@ def load(source: str) -> Module:
     source = os.path.normpath(source)
     try:
         files = _gathered(source, _in_folder(source) if os.path.isdir(source) else _in_zip(source))
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except OSError as error:
         raise _bad(source, f"it cannot be read as a folder or a zip: {error}") from error
     if module_file.FILE not in files:
         raise _bad(source, f"it has no {module_file.FILE}")
@@ -126,12 +124,18 @@ def _in_folder(top: str) -> Iterator[tuple[str, int, bytes]]:
 
 
 def _in_zip(path: str) -> Iterator[tuple[str, int, bytes]]:
-    with zipfile.ZipFile(path) as archive:
-        for entry in archive.infolist():
-            if not entry.is_dir():
-                with archive.open(entry) as file:
-                    content = file.read(documents.MOST_BYTES + 1)
-                yield entry.filename, entry.external_attr >> 16, content
+    import zipfile
+    import zlib
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for entry in archive.infolist():
+                if not entry.is_dir():
+                    with archive.open(entry) as file:
+                        content = file.read(documents.MOST_BYTES + 1)
+                    yield entry.filename, entry.external_attr >> 16, content
+    except (EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise OSError(error) from error
 
 
 def _gathered(source: str, entries: Iterable[tuple[str, int, bytes]]) -> dict[str, File]:
@@ -182,6 +186,8 @@ def damage(module: Module) -> Iterator[Unmet]:
 
 def zipped(module: Module) -> bytes:
     """The same files always give the same bytes: no times, and no compression."""
+    import zipfile
+
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for path, file in module.files.items():

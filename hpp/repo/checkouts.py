@@ -1,8 +1,6 @@
 """Making, filling and removing worktrees, and moving the target branch."""
 
-import glob
 import os
-import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -63,6 +61,9 @@ def advance(worktree: Worktree, commit: str) -> None:
 
 def copy_ignored(source: Worktree, destination: Worktree, globs: Iterable[str]) -> None:
     """Only files that git ignores: any other would become part of the change, secrets and all."""
+    import glob
+    import shutil
+
     found = {
         path + "/" * os.path.isdir(f"{source.top}/{path}")
         for pattern in globs
@@ -87,6 +88,8 @@ def remove(here: Worktree, path: str) -> None:
     """Remove a worktree whatever it holds, even a half-made one. Callers save the work first."""
     outside = here.common_dir
     if start(outside, "worktree", "remove", "--force", "--force", path).wait().code:
+        import shutil
+
         shutil.rmtree(path, ignore_errors=True)
         shutil.rmtree(f"{outside}/worktrees/{os.path.basename(path)}", ignore_errors=True)
     with suppress(OSError):
