@@ -1,10 +1,17 @@
 """The rules in force are those that an approver adopted, whatever hpp.toml says now."""
 
+from collections.abc import Callable
+
 from hpp import app
+from hpp.formats import config_file
+from hpp.protocol.canonical import digest
+from hpp.protocol.config import Config
+from hpp.protocol.frozen import evolve
+from hpp.protocol.ledger import config_in, item_named
 
 from .. import stages
-from ..control import control
-from ..scratch import OTHER_SESSION, WORK, Repo
+from ..control import control, flagged, variants
+from ..scratch import CHECK, OTHER_SESSION, WORK, Repo, expect
 
 _LAX = '[checks.tests]\nrun = "sh -c :"\n'
 
@@ -86,16 +93,56 @@ def rules_move_meanwhile(repo: Repo, wrong: bool) -> None:
 
 
 @stages.stage(stages.started)
-def _brought_rules(repo: Repo) -> None:
+def _bringing_rules(repo: Repo) -> None:
+    """The item weakens the check and enrols bob."""
     app.edit_work(repo.person, "A", scope=[])
     repo.declare(_LAX, ("ann", "bob"))
     repo.commit()
     repo.run_checks()
+
+
+def _rules(repo: Repo) -> Config:
+    with repo.person.log.read() as ledger:
+        return config_in(ledger)
+
+
+@control("approvers-changed", at=_bringing_rules)
+def approver_is_told_of_new_signers(repo: Repo, wrong: bool) -> None:
+    """An item that changes who may sign is shown so, and its approval covers only the rest."""
+    if not wrong:
+        repo.given(lambda: repo.adopt(approvers=("ann", "bob")))
+    (shown,) = app.approve(repo.person, ["A"], key=repo.key(), review=True)["shown"]
+    with repo.person.log.read() as ledger:
+        (signed,) = item_named(ledger, "A").approvals
+    wanted = evolve(_rules(repo), checks=config_file.parse(_LAX).checks)
+    expect(signed.config == digest(wanted), "the signed rules keep the approvers in force")
+    flagged(each["code"] for each in shown["warnings"] if each["code"] == "approvers-changed")
+
+
+@stages.stage(_bringing_rules)
+def _brought_rules(repo: Repo) -> None:
     repo.approve(review=True)
-    repo.verify()
 
 
 @control("not-an-approver", at=_brought_rules)
 def approver_smuggled_in_an_item(repo: Repo, wrong: bool) -> None:
     """A verified item can change the checks, but never the approvers."""
+    repo.verify()
+    expect(_rules(repo).checks["tests"].run == ("sh", "-c", ":"), "the new check is in force")
     app.public_key(repo.person, "bob" if wrong else "ann")
+
+
+_SINCE: dict[str, Callable[[Repo], object]] = {
+    "rule": lambda repo: repo.adopt(CHECK + "[lanes]\ncopy = 'x'"),
+    "approver": lambda repo: repo.adopt(approvers=("ann", "bob")),
+}
+
+
+@variants("not-adopted", _brought_rules, _SINCE, one_positive=True)
+def rules_adopted_since(repo: Repo, wrong: bool, adopt: Callable[[Repo], object]) -> None:
+    """An item's hpp.toml takes back no later adoption, and brings only rules that were signed."""
+    if wrong:
+        repo.given(lambda: adopt(repo))
+    before = _rules(repo)
+    repo.verify()
+    flagged(["not-adopted"] * (_rules(repo) == before))

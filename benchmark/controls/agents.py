@@ -260,3 +260,15 @@ def maker_in_a_reviewers_seat(repo: Repo, wrong: bool) -> None:
     flow = {"seats": {"a": {}}, "steps": [{"id": "one", "seat": "a", "prompt": "Review it"}]}
     path = repo.write("../flow.json", json.dumps(flow))
     run_flow(repo.person, path, seats={"a": "builder" if wrong else "web"})
+
+
+@stages.stage(staffed)
+def _meddled(repo: Repo) -> None:
+    checking.review_with_agent(_scripted(repo, f": > src/new; {_PASS}"), "A", "gpt")
+    repo.run_checks()
+
+
+@control("same-family", at=_meddled)
+def checker_that_edited_is_a_maker(repo: Repo, wrong: bool) -> None:
+    """While the files are as a checker left them, its family cannot pass them."""
+    repo.judge(lane="second", model=CHECKER if wrong else THIRD)

@@ -8,6 +8,8 @@ from collections.abc import Callable
 
 from hpp import app
 from hpp.attest import envelope, keys
+from hpp.protocol.frozen import evolve
+from hpp.protocol.statement import Approved, Envelope, payload_of, predicate_in
 
 from .. import stages
 from ..control import control, variants
@@ -19,7 +21,7 @@ _ODD_NAME = "src/caf\xe9" if sys.platform == "darwin" else os.fsdecode(b"src/caf
 
 
 @stages.stage(stages.committed)
-def _attested(repo: Repo) -> None:
+def attested(repo: Repo) -> None:
     app.create_attestation(repo.person, "A", str(repo.top / _FILE))
 
 
@@ -27,7 +29,7 @@ def _verify(repo: Repo, rev: str | None = None) -> None:
     app.verify_attestation(repo.person, str(repo.top / _FILE), rev=rev)
 
 
-@control("stale", at=_attested)
+@control("stale", at=attested)
 def evidence_attestation(repo: Repo, wrong: bool) -> None:
     """It holds in any worktree with the signed bytes, and not after an edit."""
     repo.git("worktree", "add", "-q", "--detach", "../second")
@@ -55,7 +57,7 @@ _CHANGES: dict[str, Callable[[Repo], object]] = {
 }
 
 
-@variants("stale", _attested, _CHANGES, one_positive=True)
+@variants("stale", attested, _CHANGES, one_positive=True)
 def quiet_change(repo: Repo, wrong: bool, change: Callable[[Repo], object]) -> None:
     """Changes that `git status` can miss count too."""
     if wrong:
@@ -82,7 +84,7 @@ def dirty_submodule(repo: Repo, wrong: bool) -> None:
     _verify(repo)
 
 
-@control("bad-signature", at=_attested)
+@control("bad-signature", at=attested)
 def edited_attestation(repo: Repo, wrong: bool) -> None:
     """No word of what was signed can be edited."""
     sealed = json.loads((repo.top / _FILE).read_text())
@@ -91,27 +93,36 @@ def edited_attestation(repo: Repo, wrong: bool) -> None:
     _verify(repo, "HEAD")
 
 
+def statement_of(repo: Repo) -> Approved:
+    payload = base64.b64decode(json.loads((repo.top / _FILE).read_text())["payload"])
+    return predicate_in(payload, Approved)
+
+
+def signed(repo: Repo, statement: Approved, key: str = "ann") -> Envelope:
+    return envelope.seal(payload_of(statement), keys.load(repo.key(key), None))
+
+
 def _sign_again(repo: Repo, key: str, old: bytes = b"", new: bytes = b"") -> None:
     payload = base64.b64decode(json.loads((repo.top / _FILE).read_text())["payload"])
     sealed = envelope.seal(payload.replace(old, new), keys.load(repo.key(key), None))
     repo.write(_FILE, json.dumps(sealed))
 
 
-@control("bad-signature", at=_attested)
+@control("bad-signature", at=attested)
 def strangers_attestation(repo: Repo, wrong: bool) -> None:
     """A good signature by a key that is not enrolled counts for nothing."""
     _sign_again(repo, "bob" if wrong else "ann")
     _verify(repo, "HEAD")
 
 
-@control("bad-attestation", at=_attested)
+@control("bad-attestation", at=attested)
 def another_statement(repo: Repo, wrong: bool) -> None:
     """Something else that an approver signed is no approval."""
     _sign_again(repo, "ann", b"hpp:approval", b"hpp:adoption" if wrong else b"hpp:approval")
     _verify(repo, "HEAD")
 
 
-@control("bad-attestation", at=_attested)
+@control("bad-attestation", at=attested)
 def unsigned_attestation(repo: Repo, wrong: bool) -> None:
     """There is no unsigned form."""
     sealed = json.loads((repo.top / _FILE).read_text())
@@ -121,7 +132,7 @@ def unsigned_attestation(repo: Repo, wrong: bool) -> None:
     _verify(repo, "HEAD")
 
 
-@control("other-repository", at=_attested)
+@control("other-repository", at=attested)
 def replay_elsewhere(repo: Repo, wrong: bool) -> None:
     """It holds in a clone with no log, and not in another repository with the same files."""
     other = repo.at("other")
@@ -169,7 +180,7 @@ def _two_for(paths: str) -> str:
     return f"{CHECK}[[require.signers]]\npaths = '{paths}'\ncount = 2\n"
 
 
-@stages.stage(_attested)
+@stages.stage(attested)
 def _two_signers_needed(repo: Repo) -> None:
     """For `docs` only. `other` is a clone with these rules, and without the signed commit."""
     repo.git("checkout", "-q", "main")
@@ -178,7 +189,7 @@ def _two_signers_needed(repo: Repo) -> None:
     repo.git("clone", "-q", "--template=", "--no-local", "--single-branch", ".", "../other")
 
 
-@control("too-few-signers", at=_attested)
+@control("too-few-signers", at=attested)
 def attestation_short_of_signers(repo: Repo, wrong: bool) -> None:
     """One signature does not attest a path for which the rules demand two."""
     repo.given(lambda: repo.adopt(_two_for("src" if wrong else "docs"), ("ann", "bob")))
@@ -192,3 +203,44 @@ def attestation_without_its_commits(repo: Repo, wrong: bool) -> None:
     if not wrong:
         other.git("fetch", "-q", "../repo", "feature")
     _verify(other, "HEAD" if wrong else "FETCH_HEAD")
+
+
+@control("too-few-signers", at=attested)
+def second_signature_on_other_bytes(repo: Repo, wrong: bool) -> None:
+    """Two signatures count as two only if they are for the same change."""
+    repo.given(lambda: repo.adopt(_two_for("src"), ("ann", "bob")))
+    first = statement_of(repo)
+    tree = repo.git("rev-parse", "main^{tree}" if wrong else "HEAD^{tree}")
+    second = signed(repo, evolve(first, change=evolve(first.change, tree=tree)), "bob")
+    repo.write(_FILE, (repo.top / _FILE).read_text() + json.dumps(second))
+    _verify(repo, "HEAD")
+
+
+@control("stale", at=attested)
+def attestation_over_a_signed_file(repo: Repo, wrong: bool) -> None:
+    """Its own file may lie in the worktree, but not in the place of one that was signed."""
+    path = repo.write("check.sh" if wrong else "signed.json", (repo.top / _FILE).read_text())
+    app.verify_attestation(repo.person, path)
+
+
+@stages.stage(attested)
+def _revoked(repo: Repo) -> None:
+    repo.verify()
+    repo.adopt(approvers=("bob",))
+
+
+@control("bad-signature", at=_revoked)
+def former_approver_signs_anew(repo: Repo, wrong: bool) -> None:
+    """A key that was removed counts for what the log took from it, and for nothing new."""
+    if wrong:
+        _sign_again(repo, "ann", b"Raise", b"Lower")
+    _verify(repo)
+
+
+@control("bad-signature", at=_revoked)
+def former_approver_and_the_target(repo: Repo, wrong: bool) -> None:
+    """Or for a tree that the target took in while the key was enrolled there."""
+    _sign_again(repo, "ann", b"Raise", b"Lower")
+    tree = "main^{tree}" if wrong else "HEAD^{tree}"
+    repo.git("branch", "-f", "main", repo.git("commit-tree", tree, "-p", "main", "-m", "Land"))
+    _verify(repo, "HEAD")

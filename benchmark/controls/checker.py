@@ -1,5 +1,7 @@
 """The checker's gate: a pass from someone unlike every maker, on these very bytes."""
 
+from collections.abc import Callable
+
 from hpp import app
 
 from .. import stages
@@ -174,3 +176,52 @@ def _maker_unnamed(repo: Repo) -> None:
 def only_a_person_can_check(repo: Repo, wrong: bool) -> None:
     """Work that no model may check still needs a check."""
     repo.approve(review=not wrong)
+
+
+@control("not-shown", at=stages.checked)
+def verdict_on_an_unseen_spec(repo: Repo, wrong: bool) -> None:
+    """A checker can judge only under the spec that it was shown."""
+    app.edit_work(repo.person, "A" if wrong else "B", title="Drop the price")
+    repo.judge()
+
+
+@control("no-verdict", at=stages.checked)
+def withdrawn_pass(repo: Repo, wrong: bool) -> None:
+    """A pass that its checker took back does not count."""
+    if wrong:
+        repo.given(lambda: app.withdraw_review(repo.person, "A", lane="checker", model=CHECKER))
+    repo.require("checked")
+
+
+@control("same-family", at=stages.approved)
+def approval_is_no_verdict(repo: Repo, wrong: bool) -> None:
+    """A signature that relied on a checker does not stand in for its pass when that lapses."""
+    if wrong:
+        repo.given(lambda: app.start(repo.person, "A", lane="one", model=CHECKER))
+    repo.require("checked")
+
+
+@control("same-family", at=_failed)
+def overruling_ones_own_fail(repo: Repo, wrong: bool) -> None:
+    """A person who overrules the only verdict is the checker, so not of a person's work."""
+    repo.given(lambda: app.start(repo.person, "A", lane="one", model="human" if wrong else THIRD))
+    app.approve(repo.person, ["A"], key=repo.key(), overrule="A false alarm")
+
+
+@stages.stage(_failed)
+def _overruled(repo: Repo) -> None:
+    app.approve(repo.person, ["A"], key=repo.key(), overrule="A false alarm")
+
+
+_LAPSES: dict[str, Callable[[Repo], object]] = {
+    "fail-stands": lambda repo: repo.adopt(approvers=("bob",)),
+    "no-verdict": lambda repo: repo.adopt(CHECK + '[require]\norigin = "run"\n'),
+}
+
+
+@variants("", _overruled, _LAPSES, one_positive=True)
+def overruling_lapses(repo: Repo, wrong: bool, lapse: Callable[[Repo], object]) -> None:
+    """A person's own verdict goes with their key, and with the rules that let a person check."""
+    if wrong:
+        repo.given(lambda: lapse(repo))
+    repo.require("checked")

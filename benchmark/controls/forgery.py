@@ -14,6 +14,7 @@ from hpp.protocol.records import Item, Rules
 from hpp.protocol.runs import Tests
 from hpp.protocol.statement import Adopted, payload_of
 from hpp.protocol.work import spec_of
+from hpp.repo import memo
 from hpp.store import chain, lines
 from hpp.store.writer import timestamp
 
@@ -154,3 +155,28 @@ def history_without_rules(repo: Repo, wrong: bool) -> None:
         repo.store.mkdir()
         repo.log.touch()
     _forge(repo, events.BaselineMeasured(Tests()), "", "no rules")
+
+
+@control("bad-signature", at=stages.committed)
+def index_names_another_signer(repo: Repo, wrong: bool) -> None:
+    """Closing checks the signature in the log again, whatever the index says of it."""
+    repo.given(lambda: repo.adopt(approvers=("bob",) if wrong else ("ann", "bob")))
+    item, bob = _item(repo), _rules(repo).config.approvers["bob"]
+    with repo.person.log.write() as writer:
+        writer.ledger.put(evolve(item, approvals=(evolve(item.approvals[0], public_key=bob),)))
+        writer.add(events.Note())
+    repo.verify()
+
+
+@control("uncommitted", at=stages.approved)
+def cache_names_a_commit(repo: Repo, wrong: bool) -> None:
+    """Closing works the item's bytes out anew, whatever an earlier status left in the cache."""
+    if not wrong:
+        repo.given(repo.commit)
+    repo.settle()
+    repo.require("approved")
+    here = repo.person.here
+    if kept := memo.recall(here, "item A"):
+        kept[1]["bytes"]["commit"] = repo.git("rev-parse", "HEAD")
+        memo.save(here, "item A", kept)
+    repo.verify()

@@ -1,5 +1,6 @@
 """The human gate: a signature, by an enrolled person, on the bytes that they were shown."""
 
+import mmap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -171,3 +172,24 @@ def key_with_no_approvers(repo: Repo, wrong: bool) -> None:
     with repo.person.log.read() as ledger:
         config = config_in(ledger)
     signing_key(evolve(config, approvers={}) if wrong else config, repo.key(), None)
+
+
+@control("not-shown", at=stages.evidenced)
+def spec_moves_while_reading(repo: Repo, wrong: bool) -> None:
+    """A person who is the checker too signs only under the spec that they read."""
+
+    def read(_: object) -> bool:
+        return bool(app.edit_work(repo.person, "A" if wrong else "B", title="Drop the price"))
+
+    app.approve(repo.person, ["A"], key=repo.key(), review=True, confirm=read)
+
+
+@control("no-evidence", at=stages.checked)
+def edit_that_moves_no_file_time(repo: Repo, wrong: bool) -> None:
+    """Every byte is read before a signature, since a write through mmap may leave no other sign."""
+    with (repo.top / WORK).open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[:] = b"price=2\n"
+        repo.settle()
+        repo.require("checked")
+        mapped[:] = b"price=3\n" if wrong else b"price=2\n"
+        repo.approve()

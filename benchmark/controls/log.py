@@ -2,13 +2,17 @@
 
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 
 from hpp import app
+from hpp.app.planning import import_work
 from hpp.errors import Refusal
+from hpp.protocol.events import WorkAdded
+from hpp.protocol.work import Spec
 from hpp.repo.snapshot import snapshot
 
 from .. import stages
-from ..control import control, variants
+from ..control import Killed, control, kill, variants
 from ..scratch import Repo, expect, little_room
 
 Edit = Callable[[list[bytes]], list[bytes]]
@@ -82,3 +86,35 @@ def nowhere_to_write(repo: Repo, wrong: bool) -> None:
         expect(snapshot(repo.person.here).tree == repo.git("write-tree"), "the tree is right")
     finally:
         tempfile.tempdir = before
+
+
+@control("unknown-item", at=stages.planned)
+def log_put_back(repo: Repo, wrong: bool) -> None:
+    """A log that is restored from a backup is read anew: the index keeps nothing of the other."""
+    saved = {file: file.read_bytes() for file in (repo.log, repo.store / "head.json")}
+    app.add_work(repo.person, "D", "Another")
+    for file, content in saved.items() if wrong else ():
+        file.write_bytes(content)
+    app.item_status(repo.person, "D")
+
+
+@control("unknown-item", at=stages.planned)
+def half_a_command(repo: Repo, wrong: bool) -> None:
+    """Of a command that was cut short between its lines, none counts."""
+    head = (repo.store / "head.json").read_bytes()
+    import_work(repo.person, repo.write("../spec.json", '[{"id": "D"}, {"id": "E"}]'))
+    (repo.store / "head.json").write_bytes(head)
+    lines = repo.log.read_bytes().splitlines(keepends=True)
+    repo.log.write_bytes(b"".join(lines[:-1] if wrong else lines))
+    app.item_status(repo.person, "D")
+
+
+@control("unknown-item", at=stages.planned)
+def command_that_dies_deciding(repo: Repo, wrong: bool) -> None:
+    """What a command added before it failed is not seen afterwards, even by the same process."""
+    project = repo.person
+    with suppress(Killed), project.log.write() as writer:
+        writer.add(WorkAdded(Spec("D", "Another")), "D")
+        if wrong:
+            kill()
+    app.item_status(project, "D")

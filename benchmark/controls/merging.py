@@ -1,12 +1,12 @@
 """Only verified work lands, only if the checks pass there, and never over someone else's."""
 
 from hpp import app
-from hpp.app.workspaces import Live
+from hpp.app.workspaces import Live, effort
 from hpp.errors import Refusal
 
 from .. import stages
-from ..control import control
-from ..scratch import CHECK, WORK, Repo, expect
+from ..control import control, flagged
+from ..scratch import CHECK, MAKER, WORK, Repo, expect
 from .closure import stacked
 
 
@@ -97,3 +97,36 @@ def redoing_landed_work(repo: Repo, wrong: bool) -> None:
     if wrong:
         repo.git("merge", "-q", "hpp/A")
     app.redo(repo.person, "A")
+
+
+@control("already-running", at=stages.lane_verified)
+def merging_under_a_run(repo: Repo, wrong: bool) -> None:
+    """An item is not landed while another process works on it."""
+    repo.given(lambda: repo.git("merge", "-q", "hpp/A"))
+    with effort(repo.person, "A" if wrong else "B"):
+        app.merge(repo.person, "A")
+
+
+@stages.stage(stages.planned)
+def _above_a_stray(repo: Repo) -> None:
+    """A was verified on top of a commit that `--base` left out of its change."""
+    repo.git("checkout", "-qb", "feature")
+    repo.write("stray", "")
+    repo.commit()
+    app.start(repo.person, "A", model=MAKER, base="HEAD")
+    repo.write(WORK, "price=2\n")
+    repo.commit()
+    repo.run_checks()
+    repo.approve(review=True)
+    repo.verify()
+
+
+@control("left-out", at=_above_a_stray)
+def commits_below_the_base(repo: Repo, wrong: bool) -> None:
+    """A commit that the change leaves out is neither landed, nor made to look landed."""
+    if not wrong:
+        repo.git("branch", "-f", "main", "HEAD~")
+    _merge(repo)
+    has_commit = repo.git("rev-parse", "HEAD~") in repo.git("rev-list", "main")
+    expect(has_commit == bool(repo.git("ls-tree", "main", "stray")), "history and files agree")
+    flagged(["left-out"] * (not has_commit))

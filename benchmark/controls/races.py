@@ -44,3 +44,14 @@ _EDITS: dict[str, Callable[[Repo], object]] = {
 def file_changes_meanwhile(repo: Repo, wrong: bool, edit: Callable[[Repo], object]) -> None:
     """No other bytes are kept under the name of those that hpp looked at."""
     app.save_checkpoint(repo.overtaken(lambda: wrong and edit(repo)))
+
+
+@control("lease-lost", at=stages.started)
+def taken_over_before_the_run(repo: Repo, wrong: bool) -> None:
+    """No check is started for a lane that lost the item a moment before."""
+
+    def take_over() -> None:
+        app.release_lane(repo.person, "one")
+        repo.start("A", "two" if wrong else "one")
+
+    app.run_evidence(repo.overtaken(take_over), "A", lane="one")

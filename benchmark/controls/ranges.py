@@ -3,21 +3,24 @@
 from collections.abc import Callable
 
 from hpp import app
-from hpp.app import spans
+from hpp.app import exchange, spans
 from hpp.app.amendments import countersign
 from hpp.app.pushing import check_push
 from hpp.app.ranges import verify_range
+from hpp.protocol.frozen import evolve
+from hpp.repo import history
 
 from .. import stages
 from ..control import control, variants
 from ..scratch import CHECK, WORK, Repo, refusal_of
+from .attestation import attested, signed, statement_of
 
 _BOTH = ("ann", "bob")
 _TWO = f"{CHECK}[[require.signers]]\npaths = ['src']\ncount = 2\n"
 
 
-def _check(repo: Repo) -> None:
-    found = verify_range(repo.person, "main..HEAD")
+def _check(repo: Repo, *, run_checks: bool = False) -> None:
+    found = verify_range(repo.person, "main..HEAD", run_checks=run_checks)
     if not found["valid"]:
         raise refusal_of(found["unmet"])
 
@@ -196,5 +199,86 @@ def conflict_with_two_forks(repo: Repo, wrong: bool) -> None:
         repo.git("add", WORK)
         repo.git("branch", "-f", "main", commit(repo.git("write-tree"), *forks[: 1 + wrong]))
         repo.git("reset", "-q", "--hard", commit("HEAD^{tree}", *forks))
+
+    _check(repo)
+
+
+_UNCHECKED: dict[str, Callable[[Repo], object]] = {
+    "check-failed": lambda repo: _commit(repo, "check.sh", "exit 1\n", on="main"),
+    "no-checks": lambda repo: _rules_on_main(repo, "", ("ann",)),
+}
+
+
+@variants("", stages.committed, _UNCHECKED, one_positive=True)
+def range_with_its_checks(repo: Repo, wrong: bool, spoil: Callable[[Repo], object]) -> None:
+    """With `--run-checks`, the base's checks have to pass on what would land."""
+    if wrong:
+        repo.given(lambda: spoil(repo))
+    _check(repo, run_checks=True)
+
+
+@control("approvers-changed", at=stages.planned)
+def amendment_used_twice(repo: Repo, wrong: bool) -> None:
+    """The signature that enrolled an approver does not bring them back once they were removed."""
+
+    @repo.given
+    def _() -> None:
+        repo.git("checkout", "-qb", "feature")
+        _enrol(repo, signed=True)
+        for approvers in (_BOTH, ("ann",)) if wrong else ():
+            _rules_on_main(repo, CHECK + "\n" * (approvers == _BOTH), approvers)
+
+    _check(repo)
+
+
+def _sign(repo: Repo, item: str, base: str) -> None:
+    """As ann would in another clone: for the change from that commit to HEAD."""
+    here, (base, tree) = repo.person.here, repo.git("rev-parse", base, "HEAD^{tree}").split()
+    change, repository = history.change_between(here, base, tree)[0], history.identity(here, base)
+    statement = evolve(statement_of(repo), item=item, change=change, repository=repository)
+    exchange.keep(here, signed(repo, statement), change)
+
+
+@stages.stage(attested)
+def _two_files(repo: Repo) -> None:
+    repo.git("reset", "-q", "--hard", "main")
+    for name in ("one", "two"):
+        repo.write(name, name)
+    repo.commit()
+
+
+@control("uncovered", at=_two_files)
+def approval_from_another_repository(repo: Repo, wrong: bool) -> None:
+    """The same edit, signed in a repository with the same files, covers nothing here."""
+
+    @repo.given
+    def _() -> None:
+        _sign(repo, "D", repo.git("commit-tree", "main^{tree}", "-m", "Other") if wrong else "main")
+
+    _check(repo)
+
+
+@stages.stage(_two_files)
+def _partly_undone(repo: Repo) -> None:
+    """D adds two files and E removes one. The target took both in one commit, then went back."""
+    _sign(repo, "D", "main")
+    repo.git("checkout", "-qb", "undoing")
+    repo.git("rm", "-q", "two")
+    repo.commit()
+    tip = "main"
+    for tree in ("HEAD^{tree}", "main^{tree}"):
+        tip = repo.git("commit-tree", tree, "-p", tip, "-m", "Land")
+    repo.git("branch", "-f", "main", tip)
+
+
+@control("replayed", at=_partly_undone)
+def landed_under_its_undoing(repo: Repo, wrong: bool) -> None:
+    """An approval is used up if it landed together with a later one that undid part of it."""
+
+    @repo.given
+    def _() -> None:
+        if wrong:
+            _sign(repo, "E", "feature")
+        repo.git("checkout", "-q", "feature")
 
     _check(repo)
