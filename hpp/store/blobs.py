@@ -1,6 +1,8 @@
 """Large values, stored beside the log under their SHA-256."""
 
+import hashlib
 import os
+from collections.abc import Callable, Iterable
 
 from hpp.errors import refuse
 from hpp.protocol.canonical import sha256
@@ -22,6 +24,15 @@ class Blobs:
         if self._read(digest) != content:
             files.replace(self.path(digest), content, durable=True)
         return digest
+
+    def put_pieces(self, pieces: Callable[[], Iterable[bytes]]) -> tuple[int, str]:
+        """For content that memory may not hold, which is read twice. Gives its size and digest."""
+        size, whole = 0, hashlib.sha256()
+        for piece in pieces():
+            size += len(piece)
+            whole.update(piece)
+        files.replace(self.path(whole.hexdigest()), pieces(), durable=True)
+        return size, whole.hexdigest()
 
     def get(self, digest: str) -> bytes:
         content = self._read(digest)

@@ -21,6 +21,7 @@ _LINK = b',"prev_sha256":"%b","seq":%d,"time":"'
 _NOTHING = sha256(b"").hexdigest()
 _PADDING = b"\xef\xbb\xbf \t\r\n"
 _HEAD_BYTES = 128
+_PIECE_BYTES = 1 << 20
 
 
 class Position(NamedTuple):
@@ -140,11 +141,11 @@ class Chain:
         """The number of the line that ends at `offset`."""
         return next(at for at, (end, _) in enumerate(self.lines(), 1) if end >= offset)
 
-    def tail(self, position: Position) -> bytes:
+    def tail(self, position: Position) -> Iterator[bytes]:
+        """In pieces: after a damaged line, it may be nearly the whole log."""
         with suppress(FileNotFoundError), open(self.path, "rb") as file:
             file.seek(position.offset)
-            return file.read()
-        return b""
+            yield from iter(lambda: file.read(_PIECE_BYTES), b"")
 
     def append(self, position: Position, lines: Iterable[bytes]) -> int:
         """Write durably at `position`, in place of any tail. Returns where the lines begin."""

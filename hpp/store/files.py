@@ -1,10 +1,11 @@
 """Writing files so that a crash leaves either the old content or the new."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 
-def replace(path: str, content: bytes, *, durable: bool) -> None:
+def replace(path: str, content: bytes | Iterable[bytes], *, durable: bool) -> None:
     folder = os.path.dirname(path)
     if not os.path.isdir(folder):
         os.makedirs(folder, exist_ok=True)
@@ -13,7 +14,7 @@ def replace(path: str, content: bytes, *, durable: bool) -> None:
     draft = f"{path}.{os.urandom(8).hex()}.tmp"
     try:
         with open(draft, "wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             if durable:
                 file.flush()
                 sync(file.fileno())

@@ -141,8 +141,7 @@ class Log:
         from hpp.protocol.events import BytesSetAside
 
         with self.writable(), locks.exclusive(self._lock):
-            tail = self.chain.tail(to)
-            kept = BytesSetAside(reason, len(tail), self.blobs.put(tail))
+            kept = BytesSetAside(reason, *self.blobs.put_pieces(lambda: self.chain.tail(to)))
             self.chain.cut(to)
         return kept
 
@@ -189,7 +188,7 @@ class Log:
         """Check every link. Returns the end of the log and the size of a torn tail after it."""
         with locks.shared(self._lock):
             end, _ = self.chain.verify()
-            torn = len(self.chain.tail(end).strip())
+            torn = len(b"".join(self.chain.tail(end)).strip())
         with self.read():
             return end, torn
 

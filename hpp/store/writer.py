@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from hpp.errors import Refusal
 from hpp.protocol import canonical, projection
@@ -66,11 +67,11 @@ class Writer:
     def set_tail_aside(self, damage: str = "") -> Entry | None:
         """Keep, as a blob, whatever follows the last whole command."""
         self._tail_seen = True
-        tail = self._chain.tail(self.start)
-        if not damage and not tail.strip():
+        tail = partial(self._chain.tail, self.start)
+        if not damage and not any(map(bytes.strip, tail())):
             return None
         reason = damage or "a write was cut short"
-        return self.add(BytesSetAside(reason, len(tail), self._blobs.put(tail)))
+        return self.add(BytesSetAside(reason, *self._blobs.put_pieces(tail)))
 
     def finished(self) -> list[tuple[Entry, bytes]]:
         """Each added event with its line, the last marked as the end of the command."""

@@ -5,6 +5,8 @@ import cProfile
 import json
 import pstats
 
+import pytest
+
 from hpp import app
 from hpp.app import amendments, exchange, ranges
 from hpp.repo import shelves
@@ -95,3 +97,19 @@ def test_claims_that_nobody_signed_cover_nothing_and_stop_nobody(team):
         shelves.add(project.here, exchange.SHARED, shelves.of(project.here, files, []))
     assert judged(home, f"main..{signed}").passed == ["A"]
     assert judged(home)["uncovered"] == ["unsigned.py"]
+
+
+@pytest.mark.slow
+def test_a_refusal_reads_only_the_newest_of_what_has_landed(team):
+    home = team.branch("main")
+    first = team.signed("first", {"first.py": ""})
+    for number in range(205):
+        team.signed(f"old{number}", {1: f"v{number}"})
+    changed(home, {"first.py": None})
+    team.branch()
+    changed(home, {1: "unsigned"})
+    assert judged(home)["uncovered"] == ["shop/cart.py"]
+    assert work_of(home, lambda project: ranges.verify_range(project, "main..HEAD"))[0] == 200
+    team.branch("again").git("cherry-pick", first)
+    assert judged(home)["uncovered"] == ["first.py"]
+    assert len(judged(home, f"{first}..main~").passed) == 205
