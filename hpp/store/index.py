@@ -108,6 +108,8 @@ class Index:
     def get(self, kind: type[R], key: str = "") -> R | None:
         address = kind.__name__, _text(key)
         if address not in self._cached:
+            if len(self._cached) > _MOST_CACHED and not self._unwritten:
+                self._cached.clear()
             self._cached[address] = self._stored(kind, key)
         return cast("R | None", self._cached[address])
 
@@ -194,12 +196,13 @@ class Index:
         self, kind: type[Record], group: str | None, rest: str, *values: str
     ) -> sqlite3.Cursor:
         self._flush()
-        query = "SELECT doc FROM records WHERE kind = ?"
-        if group is None:
-            return self._db.execute(f"{query} {rest}", [kind.__name__, *values])
-        return self._db.execute(
-            f"{query} AND grp = ? {rest}", [kind.__name__, _text(group), *values]
-        )
+        if group is not None:
+            query = f"SELECT doc FROM records WHERE kind = ? AND grp = ? {rest}"
+            return self._db.execute(query, [kind.__name__, _text(group), *values])
+        # No index has this order. Sorting whole records would copy them all to a temporary file.
+        ids = f"SELECT rowid AS id FROM records WHERE kind = ? {rest}"
+        query = f"SELECT (SELECT doc FROM records WHERE rowid = id) FROM ({ids})"
+        return self._db.execute(query, [kind.__name__, *values])
 
     def _flush(self) -> None:
         if self._unwritten and not self.provisional:
