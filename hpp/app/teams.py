@@ -16,7 +16,7 @@ from hpp.protocol import travel
 from hpp.protocol.events import LeaseRenewed
 from hpp.protocol.ledger import Ledger, config_in, item_named
 from hpp.protocol.records import STARTED, Item, Lane, clone_of
-from hpp.repo import remotes
+from hpp.repo import refs, remotes
 from hpp.secrets import scrub
 from hpp.store import heartbeats, held, team
 from hpp.store.chain import Position
@@ -210,7 +210,7 @@ def _share(assessor: Assessor, writer: Writer, item: Item, all_work: bool) -> bo
     if not worktree:
         return True
     try:
-        moved = last and last.head != assessor.head(worktree)
+        moved = last and last.head != refs.head(worktree)
         if not all_work and not (last and moved and last.tree == assessor.snapshot(worktree).tree):
             return True
         workspaces.save(assessor, writer, item, assessor.project.anonymous(), "")

@@ -16,6 +16,8 @@ from hpp.repo.locate import Worktree
 
 REF = "refs/hpp/team"
 _DRAFT = b"refs/hpp/team-draft"
+# Segments share too little for deltas, and harder compression saves a sixth for twice the time.
+_IMPORT = ("-c", "pack.compression=1", "fast-import", "--quiet", "--depth=0")
 _MOST_PARENTS = 500
 _MOST_ASKED_AT_ONCE = 20_000
 # Git itself would wait for ever on a remote that has gone silent.
@@ -106,7 +108,7 @@ class TeamRef:
         theirs, ours = os.pipe()
         with suppress(BrokenPipeError), open(ours, "wb") as pipe:
             with open(theirs, "rb"):
-                call = start(self._here, "fast-import", "--quiet", files={0: theirs})
+                call = start(self._here, *_IMPORT, files={0: theirs})
             pipe.writelines(script)
         return call.output().decode().strip()
 
