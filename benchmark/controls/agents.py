@@ -17,7 +17,7 @@ from hpp.protocol.ledger import config_in
 
 from .. import stages
 from ..control import control, flagged, variants
-from ..scratch import CHECK, CHECKER, MAKER, THIRD, WORK, Repo
+from ..scratch import CHECK, CHECKER, MAKER, THIRD, WORK, Repo, expect
 
 _PASS = """echo '{"verdict": "pass", "findings": []}'"""
 # Each agent does what its caller's SCRIPT says.
@@ -65,7 +65,9 @@ _API_ERRORS: dict[str, tuple[Transport, object, object]] = {
 @variants("failed", stages.nothing, _API_ERRORS)
 def error_inside_exit_0(repo: Repo, wrong: bool, row: tuple[Transport, object, object]) -> None:
     """A host that exits with 0 has still failed if it reports an error, or says nothing."""
-    script = repo.write("replay", f"echo '{json.dumps(row[2] if wrong else row[1])}'")
+    script = repo.write(
+        "replay", f"echo ERROR retrying >&2; echo '{json.dumps(row[2] if wrong else row[1])}'"
+    )
     _ask(repo, Agent("host", row[0], MAKER, ("sh", script)))
 
 
@@ -248,10 +250,20 @@ def probing_nobody(repo: Repo, wrong: bool) -> None:
 @control("failed", at=_by_hand)
 def cap_lowered_over_a_task(repo: Repo, wrong: bool) -> None:
     """A queued task that is past the depth cap by now fails, and its worker goes on."""
-    tasks.dispatch_task(repo.caller({"HPP_DEPTH": "1" if wrong else "0"}), "Do it", "web")
-    repo.adopt(f"{CHECK}{_MANUAL}[run]\ndepth = 1\n")
+
+    def queue() -> None:
+        tasks.dispatch_task(repo.caller({"HPP_DEPTH": "1"}), "Do it", "web")
+        if wrong:
+            repo.adopt(f"{CHECK}{_MANUAL}[run]\ndepth = 1\n")
+
+    # A task names its folder in full, so one that is to run cannot come from a copy.
+    if wrong:
+        repo.given(queue)
+    else:
+        queue()
     (task,) = working.work_queue(repo.person, "web", once=True)["tasks"]
-    flagged({task["state"]} - {"awaiting-person"})
+    flagged(["failed"] * (task["state"] == "failed" and "nested" in task["why"]))
+    expect(task["state"] == "awaiting-person", "the task was given its turn")
 
 
 @control("wrong-role", at=staffed)

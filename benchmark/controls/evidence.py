@@ -4,6 +4,7 @@ import hashlib
 import os
 import shlex
 import shutil
+import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -59,13 +60,24 @@ def check_times_out(repo: Repo, wrong: bool) -> None:
     repo.run_checks()
 
 
-@control("check-interrupted", at=stages.started)
-def cancelled_run(repo: Repo, wrong: bool) -> None:
-    """A run that is told to stop is recorded as interrupted."""
+@variants("check-interrupted", stages.started, {"asked": False, "sigterm": True}, one_positive=True)
+def cancelled_run(repo: Repo, wrong: bool, by_signal: bool) -> None:
+    """A run that is told to stop, or gets SIGTERM, is recorded as interrupted."""
     cancel = threading.Event()
-    if wrong:
+    if wrong and not by_signal:
         cancel.set()
-    repo.require("evidenced", app.run_evidence(repo.person, "A", cancel=cancel))
+
+    def live(_: bytes) -> None:
+        if wrong and by_signal:
+            signal.raise_signal(signal.SIGTERM)
+
+    # If hpp did not take the signal, it would end this worker.
+    before = signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        ran = app.run_evidence(repo.person, "A", live=live, cancel=cancel)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    repo.require("evidenced", ran)
 
 
 @control("check-interrupted", at=stages.evidenced)

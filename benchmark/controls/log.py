@@ -111,10 +111,11 @@ def half_a_command(repo: Repo, wrong: bool) -> None:
 
 @control("unknown-item", at=stages.planned)
 def command_that_dies_deciding(repo: Repo, wrong: bool) -> None:
-    """What a command added before it failed is not seen afterwards, even by the same process."""
+    """What a command added before it failed is never seen, and keeps no other from writing."""
     project = repo.person
     with suppress(Killed), project.log.write() as writer:
         writer.add(WorkAdded(Spec("D", "Another")), "D")
         if wrong:
             kill()
+    app.append_note(repo.person, "Others can write")
     app.item_status(project, "D")

@@ -3,6 +3,7 @@
 from hpp import app
 from hpp.app.workspaces import Live, effort
 from hpp.errors import Refusal
+from hpp.store import locks
 
 from .. import stages
 from ..control import control, flagged
@@ -57,6 +58,7 @@ def target_moves_meanwhile(repo: Repo, wrong: bool) -> None:
     moved = "main" if wrong else "other"
 
     def push(_: bytes) -> None:
+        expect(locks.is_held(repo.person.lock_path("merge")), "another merge would wait")
         repo.git("branch", "-f", moved, "HEAD")
 
     _merge(repo, live=push)

@@ -6,7 +6,7 @@ from hpp.app import Project, add_work, release_lane, save_checkpoint, teams
 from hpp.app.planning import import_work
 from hpp.protocol.events import Note
 from hpp.repo.team_ref import REF, TeamRef
-from hpp.store import segments, team
+from hpp.store import locks, segments, team
 
 from .. import stages
 from ..control import control, flagged, variants
@@ -48,7 +48,8 @@ def claim_from_another_clone(repo: Repo, wrong: bool) -> None:
 @control("log-moved", at=_shared)
 def overtaken_write(repo: Repo, wrong: bool) -> None:
     """What was decided on a log that has since moved is not recorded."""
-    with _at_home(repo).person.log.write() as writer:
+    with (log := _at_home(repo).person.log).write() as writer:
+        expect(locks.is_held(log.team_lock), "another writer of this clone would wait")
         writer.add(Note())
         if wrong:
             _at_home(repo, "repo").person.log.record(Note())

@@ -17,6 +17,7 @@ from .. import stages
 from ..control import control, flagged, variants
 from ..scratch import Repo, expect
 
+_HOOKS = ".codex/hooks.json"
 _WORKFLOW = ".github/workflows/hpp.yml"
 # A stand-in, because these controls are about doctor, and hpp's own hook has others.
 _GUARD = 'case "$(cat)" in *--force*) echo no >&2; exit 2;; esac'
@@ -167,6 +168,19 @@ def module_sealed_by_hand(repo: Repo, wrong: bool) -> None:
     _install(repo, "codex")
 
 
+@control("hook-in-the-way", _unwired)
+def users_hooks_come_back(repo: Repo, wrong: bool) -> None:
+    """Two installs and an uninstall leave the user's hooks as they were, and overwrite none."""
+    own = {".git/hooks/pre-push": "#!/usr/bin/env python\n", _HOOKS: '{"hooks": {"Stop": []}}\n'}
+    own[f".git/hooks/pre-push.{'before-hpp' if wrong else 'old'}"] = "Older"
+    for path, content in own.items():
+        repo.write(path, content)
+    for _ in range(2):
+        _install(repo, "codex", "git", apply=True)
+    installing.uninstall(repo.person, ["codex", "git"], apply=True)
+    expect({path: (repo.top / path).read_text() for path in own} == own, "each is as it was")
+
+
 @stages.stage(_unwired)
 def _wired(repo: Repo) -> None:
     _install(repo, "codex", apply=True)
@@ -184,7 +198,6 @@ def _edit(repo: Repo, path: str, old: str, new: str) -> None:
     repo.write(path, (repo.top / path).read_text().replace(old, new))
 
 
-_HOOKS = ".codex/hooks.json"
 # What doctor has to say, and the fault.
 _UNSOUND: dict[str, tuple[str, Callable[[Repo], object]]] = {
     "module-changed": ("is not listed", lambda repo: repo.write(f"{VENDORED}/notes/more.md", "")),
