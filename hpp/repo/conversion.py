@@ -32,9 +32,8 @@ def local_rules(survey: Survey) -> Rules:
 
 def converts(survey: Survey) -> bool:
     """Whether any rule could make git store a file with other bytes, or of another kind."""
-    return bool(
-        survey.attributes or local_rules(survey).keys() - {b"info/exclude", b"global/ignore"}
-    )
+    rules = local_rules(survey).keys() - {b"info/exclude", b"global/ignore"}
+    return bool(survey.attributes or rules or b"attr.tree" in survey.config)
 
 
 def raw_digests(survey: Survey, paths: list[bytes], env: dict[str, str]) -> Rules:

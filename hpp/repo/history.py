@@ -11,13 +11,14 @@ from hpp.protocol.work import Change
 from hpp.repo import objects
 from hpp.repo.git import git, git_text, start
 from hpp.repo.locate import Worktree
+from hpp.repo.trees import Entry
 
 _MOST_REFLOG_ENTRIES = 5000
 _MOST_LANDING_CANDIDATES = 100
 _MOST_PATHS_ASKED = 50
 
 
-def change_between(worktree: Worktree, base: str, tree: str) -> tuple[Change, list[objects.Entry]]:
+def change_between(worktree: Worktree, base: str, tree: str) -> tuple[Change, list[Entry]]:
     entries = objects.changes(worktree, base, tree)
     # As Latin-1 each byte of a name is one character, whatever the locale.
     rows = [(os.fsencode(entry.path).decode("latin-1"), *entry[1:]) for entry in entries]

@@ -9,17 +9,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hpp.errors import Refusal, refuse
-from hpp.repo.git import git, git_text, quoted, records, start
+from hpp.repo import object_files, trees
+from hpp.repo.git import git_text, quoted, records, start
 from hpp.repo.locate import Worktree
 from hpp.repo.private import roots, seeing_all
 from hpp.repo.ref_files import is_id
-from hpp.repo.survey import NO_INDEX, plumbing
+from hpp.repo.survey import plumbing
+from hpp.repo.trees import Entry
 from hpp.repo.vault import Vault, open_vault
 
 _MARKER = "^(<{7}|>{7}) "
 _MOST_REMEMBERED = 16
-_GITLINK = "160000"
-_NO_BLOB = ("000000", _GITLINK)
+_NO_BLOB = ("000000", trees.GITLINK)
 _ROLES = ("AUTHOR", "COMMITTER")
 _IDENTITY = {"NAME": "hpp", "EMAIL": "hpp@localhost"}
 _SYNTHETIC = {
@@ -27,16 +28,6 @@ _SYNTHETIC = {
     for role in _ROLES
     for field, value in (_IDENTITY | {"DATE": "@0 +0000"}).items()
 }
-
-
-class Entry(NamedTuple):
-    """One changed path. A side on which it does not exist has a mode and a blob of zeros."""
-
-    path: str
-    old_mode: str
-    old_blob: str
-    new_mode: str
-    new_blob: str
 
 
 class Merged(NamedTuple):
@@ -54,25 +45,18 @@ class Overview(NamedTuple):
 
 
 def changes(worktree: Worktree, old: str, new: str) -> list[Entry]:
-    return list(_changes(worktree, _resolve(worktree, old), _resolve(worktree, new)))
+    return list(_changes(worktree, *(end and _resolve(worktree, end) for end in (old, new))))
 
 
 # What lies behind an id never changes, and one command asks about the same few again and again.
 @lru_cache(_MOST_REMEMBERED)
 def _changes(worktree: Worktree, *ends: str) -> list[Entry]:
-    options = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
-    env = seeing_all(worktree) | NO_INDEX
-    fields = records(plumbing(worktree, "diff-tree", *options, *ends, "--", env=env).output())
-    entries = []
-    for path, sides in sorted(zip(fields[1::2], fields[::2], strict=True)):
-        old_mode, new_mode, old_blob, new_blob, _ = sides[1:].decode().split()
-        entries.append(Entry(os.fsdecode(path), old_mode, old_blob, new_mode, new_blob))
-    return entries
+    return trees.differences(worktree, *trees.peeled(worktree, ends))
 
 
 @lru_cache(_MOST_REMEMBERED)
 def tree_of(worktree: Worktree, commit_id: str) -> str:
-    return _resolve(worktree, f"{commit_id}^{{tree}}")
+    return trees.peeled(worktree, [commit_id])[0]
 
 
 def exists(worktree: Worktree, id: str) -> bool:
@@ -81,19 +65,10 @@ def exists(worktree: Worktree, id: str) -> bool:
 
 def read(worktree: Worktree, treeish: str, path: str) -> bytes | None:
     """A file's content, or None if the tree has no such file. A snapshot must be kept first."""
-    return _read(worktree, _resolve(worktree, treeish), path)
-
-
-@lru_cache(_MOST_REMEMBERED)
-def _read(worktree: Worktree, id: str, path: str) -> bytes | None:
-    env = seeing_all(worktree)
-    listing = git(worktree, "ls-tree", "-z", id, "--", path, env=env)
-    for record in records(listing):
-        entry, _, name = record.partition(b"\t")
-        _, kind, blob = entry.decode().split()
-        if kind == "blob" and name == os.fsencode(path):
-            return git(worktree, "cat-file", "blob", blob, env=env)
-    return None
+    blob = trees.blob_at(worktree, tree_of(worktree, _resolve(worktree, treeish)), path)
+    if blob and not (found := object_files.read(worktree, [blob])):
+        raise refuse("git-failed", f"git has no sound object for {path} ({blob})", "git fsck")
+    return found[blob][1] if blob else None
 
 
 def keep(worktree: Worktree, base: str, tree: str) -> None:
@@ -105,13 +80,15 @@ def keep(worktree: Worktree, base: str, tree: str) -> None:
         return
     with open_vault(worktree, tree) as vault:
         only_trees = ("--objects", "--no-object-names", "--no-walk", "--filter=blob:none")
-        trees = start(worktree, "rev-list", *only_trees, base, tree, "--", env=seeing_all(worktree))
+        listing = start(
+            worktree, "rev-list", *only_trees, base, tree, "--", env=seeing_all(worktree)
+        )
         entries = changes(worktree, base, tree)
         old = {entry.old_blob for entry in entries if entry.old_mode not in _NO_BLOB}
         new = {entry.new_blob: entry for entry in entries if entry.new_mode not in _NO_BLOB}
         on_disk = _missing(vault.types(new.keys() - old))
         _store_files(vault, [new[blob] for blob in on_disk])
-        wanted = {*trees.output().decode().split(), *old, *new}
+        wanted = {*listing.output().decode().split(), *old, *new}
         vault.take(_missing(vault.types(wanted, private_only=True)))
         os.makedirs(f"{vault.objects}/info/kept", exist_ok=True)
         open(f"{vault.objects}/{marker}", "wb").close()
@@ -259,7 +236,7 @@ def _conflicts(fields: list[bytes], sides: tuple[str, str]) -> list[str]:
 
 def _refuse_dirty_submodules(vault: Vault, entries: list[Entry]) -> None:
     """A snapshot names a dirty submodule by a tree, which nobody could check out."""
-    links = {entry.new_blob: entry.path for entry in entries if entry.new_mode == _GITLINK}
+    links = {entry.new_blob: entry.path for entry in entries if entry.new_mode == trees.GITLINK}
     for link, kind in vault.types(links).items():
         if kind == "tree":
             from shlex import quote

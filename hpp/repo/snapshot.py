@@ -1,7 +1,7 @@
 """The git tree id of a working directory, as it is on disk.
 
 `git add -A` on a private index misses edits in many ways (assume-unchanged, restored mtimes,
-dirty submodules, ...), so the index is built from a survey of the files instead. A snapshot is
+dirty submodules, ...), so the tree is built from a survey of the files instead. A snapshot is
 not atomic, and it does not see ignored files.
 """
 
@@ -11,9 +11,10 @@ import stat
 from typing import NamedTuple
 
 from hpp.errors import Refusal, refuse
+from hpp.repo import object_files, trees
 from hpp.repo.conversion import Rules, converts, local_rules, raw_digests, rules_digest
 from hpp.repo.fingerprint import fingerprint_of
-from hpp.repo.git import git, records
+from hpp.repo.git import records
 from hpp.repo.locate import Worktree
 from hpp.repo.memo import recall, remember
 from hpp.repo.private import Scratch, roots, scratch_space
@@ -22,7 +23,6 @@ from hpp.repo.survey import Stamp, Survey, plumbing
 # What a path's entry is made from: the file, if there is one, and the "mode id" to start from.
 # Without its id from the user's index, a file committed with CRLF hashes anew under autocrlf.
 _Sources = dict[bytes, tuple[Stamp | None, bytes]]
-_ENTRY_COUNT = slice(8, 12)  # in the header of an index file
 
 
 class Snapshot(NamedTuple):
@@ -30,11 +30,11 @@ class Snapshot(NamedTuple):
     rules: str
 
 
-class _Index(NamedTuple):
-    """A finished private index, and what it was made under and from."""
+class _Files(NamedTuple):
+    """The "mode id" of each path, and what they were made under and from."""
 
     conditions: str
-    content: bytes
+    entries: dict[bytes, bytes]
     sources: _Sources
     raw: Rules
 
@@ -123,29 +123,27 @@ class _Builder:
 
     def _write(self, survey: Survey, sources: _Sources, rules: Rules) -> tuple[str, Rules]:
         modes = survey.flag(b"core.filemode", default=True) or self._has_modes(survey.worktree)
-        key, conditions = f"index {survey.worktree.top}", _conditions(survey, sources, rules, modes)
+        key, conditions = f"files {survey.worktree.top}", _conditions(survey, sources, rules, modes)
         known = None if self.exact else recall(self.outer, key)
-        old = _Index(*known) if known and known[0] == conditions else _Index("", b"", {}, {})
-        path = f"{self.scratch.folder}/index"
-        if old.content:
-            with open(path, "wb") as file:
-                file.write(old.content)
-        env = {"GIT_INDEX_FILE": path}
-        files = _update_index(survey, old.sources, sources, modes, env)
-        private = {"GIT_OBJECT_DIRECTORY": self.scratch.objects, "GIT_NO_LAZY_FETCH": "1"}
-        writing = plumbing(survey.worktree, "write-tree", "--missing-ok", env=env | private)
-        raw = {name: old.raw[name] for name in old.raw if sources.get(name) == old.sources[name]}
-        raw |= raw_digests(survey, files, env)
-        tree = writing.output().decode().strip()
-        unsettled = (name for name in files if not survey.settled(survey.stamps[name][4]))
+        old = _Files(*known) if known and known[0] == conditions else _Files("", {}, {}, {})
+        changed = {path: each for path, each in sources.items() if old.sources.get(path) != each}
+        _refuse_reserved_names(changed)
+        files = [path for path, (stamp, _) in changed.items() if stamp]
+        entries = {path: old.entries.get(path, b"") for path in sources}
+        entries |= {path: seed for path, (stamp, seed) in changed.items() if not stamp}
+        raw = {path: old.raw[path] for path in old.raw if path in sources and path not in changed}
+        if files and (converts(survey) or _absent_attributes(sources) or not modes):
+            env = {"GIT_INDEX_FILE": f"{self.scratch.folder}/index"}
+            entries |= _converted(survey, sources, files, modes, env)
+            raw |= raw_digests(survey, files, env)
+            os.unlink(env["GIT_INDEX_FILE"])
+        else:
+            entries |= _as_they_are(survey, files)
+        unsettled = (path for path in files if not survey.settled(survey.stamps[path][4]))
         sources = sources | dict.fromkeys(unsettled, (None, b"read again"))
-        with open(path, "rb") as finished:
-            content = finished.read()
-        os.unlink(path)
-        # When a file displaced another entry, the index no longer mirrors its sources.
-        if int.from_bytes(content[_ENTRY_COUNT]) == len(sources):
-            remember(self.scratch, key, (conditions, content, sources, raw))
-        return tree, raw
+        if changed:
+            remember(self.scratch, key, (conditions, entries, sources, raw))
+        return trees.write(self.scratch, _object_format(survey), entries), raw
 
     def _has_modes(self, worktree: Worktree) -> bool:
         """Whether the file system keeps the executable bit, whatever core.fileMode says."""
@@ -174,8 +172,10 @@ def _sources(survey: Survey) -> _Sources:
         if path in survey.stamps:
             if not is_gitlink and (path not in seeds or entry.endswith(b"2")):
                 seeds[path] = seed
-        elif is_gitlink if path in folders else sparse and entry.startswith(b"S"):
-            sources[path] = (None, seed)
+        else:
+            left_out = is_gitlink if path in folders else sparse and entry.startswith(b"S")
+            if left_out and not _is_covered(survey, path):
+                sources[path] = (None, seed)
     for path, stamp in survey.stamps.items():
         if not (stat.S_ISREG(stamp[0]) or stat.S_ISLNK(stamp[0])):
             raise _unreadable(f"{os.fsdecode(path)} is neither a file nor a symlink")
@@ -183,48 +183,77 @@ def _sources(survey: Survey) -> _Sources:
     return sources
 
 
+def _is_covered(survey: Survey, path: bytes) -> bool:
+    """Whether a file or a repository stands where a folder of this path would be."""
+    while path := path.rpartition(b"/")[0]:
+        if path in survey.stamps or path in survey.nested:
+            return True
+    return False
+
+
 def _conditions(survey: Survey, sources: _Sources, rules: Rules, modes: bool) -> str:
-    """All that must be as it was for an entry of an earlier index to be still right."""
+    """All that must be as it was for an earlier entry to be still right."""
     conditions = {**rules, **survey.attributes, b"\0modes": b"%d" % modes}
     conditions[b"\0format"] = _object_format(survey).encode()
-    for path, (stamp, seed) in sources.items():
-        if stamp is None and path.endswith(b".gitattributes"):
-            conditions[path] = seed
-    return rules_digest(conditions)
+    return rules_digest(conditions | _absent_attributes(sources))
 
 
-def _update_index(
-    survey: Survey, old: _Sources, new: _Sources, modes: bool, env: dict[str, str]
-) -> list[bytes]:
-    """Bring the private index from `old` to `new`, and give the files that were read for it."""
-    changed = [path for path, source in new.items() if old.get(path) != source]
-    dropped = [*(old.keys() - new.keys()), *(path for path in changed if path in old)]
-    nothing = b"00" * hashlib.new(_object_format(survey)).digest_size
-    entries = [b"0 %s\t%s" % (nothing, path) for path in dropped]
-    # Where git takes every file as it is, what the user's index has for it makes no difference.
-    plain = modes and not converts(survey) and all(new[path][0] for path in new)
-    entries += [b"%s\t%s" % (new[path][1], path) for path in changed if new[path][1] and not plain]
-    files = [path for path in changed if new[path][0]]
+def _absent_attributes(sources: _Sources) -> dict[bytes, bytes]:
+    """Git takes attributes from the index where a sparse checkout has left their file out."""
+    absent = ((path, seed) for path, (stamp, seed) in sources.items() if not stamp)
+    return {path: seed for path, seed in absent if path.endswith(b".gitattributes")}
+
+
+def _refuse_reserved_names(sources: _Sources) -> None:
+    """Those that git would not store or check out, in any letter case."""
+    for path, (stamp, _) in sources.items():
+        names = path.lower().split(b"/")
+        if b".git" in names or (b".gitmodules" in names and stamp and stat.S_ISLNK(stamp[0])):
+            raise _unreadable(f"git cannot store the name {os.fsdecode(path)}")
+
+
+def _as_they_are(survey: Survey, files: list[bytes]) -> dict[bytes, bytes]:
+    top, algorithm = os.fsencode(survey.worktree.top) + b"/", _object_format(survey)
+    entries = {}
+    for path in files:
+        bits = survey.stamps[path][0]
+        is_link = stat.S_ISLNK(bits)
+        mode = b"120000 " if is_link else b"100755 " if bits & stat.S_IXUSR else b"100644 "
+        try:
+            entries[path] = mode + object_files.blob_id(algorithm, top + path, is_link=is_link)
+        except OSError as error:
+            raise _unreadable(f"{os.fsdecode(path)}: {error.strerror}") from error
+    return entries
+
+
+def _converted(
+    survey: Survey, sources: _Sources, files: list[bytes], modes: bool, env: dict[str, str]
+) -> dict[bytes, bytes]:
+    """What git makes of these files, by way of an index that has little else."""
+    seeded = _absent_attributes(sources) | {path: sources[path][1] for path in files}
+    seeds = [b"%s\t%s" % (seed, path) for path, seed in seeded.items() if seed]
     command = ("-c", f"core.fileMode={modes}", "update-index", "-z")
     for lines, options in (
-        (entries, ["--index-info"]),
+        (seeds, ["--index-info"]),
         (files, ["--add", "--replace", "--info-only", "--stdin"]),
     ):
         if lines:
             listed = b"\0".join(lines) + b"\0"
             call = plumbing(survey.worktree, *command, *options, input=listed, env=env).wait()
-            # Git exits with 0 after passing over a name that it cannot store, such as ".GIT".
+            # Git exits with 0 after passing over a name that it cannot store.
             if (b"Permission denied" if call.code else b"Ignoring path") in call.stderr:
                 raise _unreadable(os.fsdecode(call.stderr).strip())
             call.output()
-    return files
+    listing = plumbing(survey.worktree, "ls-files", "-z", "--stage", env=env).output()
+    rows = (record.partition(b" 0\t") for record in records(listing))
+    return {path: entry for entry, _, path in rows}
 
 
 def _gitlink(outer: Survey, inner: Survey, tree: str) -> bytes:
     """A nested repository's HEAD if its files are as committed, otherwise its snapshot."""
     link = tree.encode()
     if inner.head:
-        committed = git(inner.worktree, "rev-parse", f"{inner.head.decode()}^{{tree}}").strip()
+        committed = trees.peeled(inner.worktree, [inner.head.decode()])[0].encode()
         link = inner.head if committed == link else link
     if _object_format(inner) != _object_format(outer):
         return hashlib.new(_object_format(outer), link).hexdigest().encode()

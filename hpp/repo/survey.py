@@ -4,7 +4,7 @@ import os
 import stat
 import time
 
-from hpp.repo import refs
+from hpp.repo import refs, settings
 from hpp.repo.git import Call, records, start
 from hpp.repo.locate import Worktree, worktree_at
 
@@ -65,17 +65,19 @@ class Survey:
         large = _size(f"{worktree.git_dir}/index") > _LARGE_INDEX
         tracked = plumbing(worktree, *_LIST, _TRACKED, *(() if large else _UNTRACKED))
         untracked = plumbing(worktree, *_LIST, *_UNTRACKED) if large else tracked
-        config = start(worktree, "config", "-z", "--list")
+        config = settings.ask(worktree)
         self.head = refs.head(worktree).encode()
         self.index = _split(tracked.output())[1]
         self._stamp([record.partition(b"\t")[2] for record in records(self.index)])
         self._stamp_untracked(untracked)
         self._enter_folders()
         self._check_parents()
-        self.config = _parse_config(config.output())
+        self.config = config()
         self.rule_files = {
-            b"info/exclude": _read(os.fsencode(f"{worktree.common_dir}/info/exclude")),
-            b"info/attributes": _read(os.fsencode(f"{worktree.common_dir}/info/attributes")),
+            b"info/exclude": settings.content(os.fsencode(f"{worktree.common_dir}/info/exclude")),
+            b"info/attributes": settings.content(
+                os.fsencode(f"{worktree.common_dir}/info/attributes")
+            ),
             b"global/ignore": self._global_file(b"core.excludesfile", b"ignore"),
             b"global/attributes": self._global_file(b"core.attributesfile", b"attributes"),
         }
@@ -152,7 +154,7 @@ class Survey:
         for parent in sorted(parents):
             path = parent + b"/.gitattributes" if parent else b".gitattributes"
             if os.access(self._top + path, os.F_OK) and not path.startswith(links):
-                self.attributes[path] = _read(self._top + path)
+                self.attributes[path] = settings.content(self._top + path)
 
     def _in_real_folder(self, path: bytes) -> bool:
         parent = os.path.dirname(self._top + path)
@@ -163,8 +165,8 @@ class Survey:
         return True
 
     def _global_file(self, setting: bytes, name: bytes) -> bytes:
-        default = (os.environb.get(b"XDG_CONFIG_HOME") or b"~/.config") + b"/git/" + name
-        return _read(os.path.join(self._top, os.path.expanduser(self.config.get(setting, default))))
+        path = os.path.expanduser(self.config.get(setting, settings.user_file(name)))
+        return settings.content(os.path.join(self._top, path))
 
 
 def _split(listing: bytes) -> tuple[bytes, bytes]:
@@ -179,21 +181,8 @@ def _size(path: str) -> int:
     return os.path.getsize(path) if os.path.exists(path) else 0
 
 
-def _parse_config(listing: bytes) -> dict[bytes, bytes]:
-    parts = (record.partition(b"\n") for record in records(listing))
-    return {name: value if has_value else b"true" for name, has_value, value in parts}
-
-
 def _is_empty(folder: bytes) -> bool:
     try:
         return not os.listdir(folder)
     except OSError:
         return False
-
-
-def _read(path: bytes) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return b""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from hpp.repo.git import Call, start
 from hpp.repo.locate import Worktree
+from hpp.repo.object_files import algorithm_of
 from hpp.repo.private import Scratch, scratch_space, seeing_all
 
 _CONFIG = """\
@@ -22,7 +23,6 @@ _NO_OTHER_RULES = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
 }
-_SHA1_LENGTH = 40
 
 
 class Vault:
@@ -33,7 +33,7 @@ class Vault:
         self.folder = scratch.folder
         self.objects = scratch.objects
         self._env = _NO_OTHER_RULES | {"GIT_DIR": self.folder, "GIT_OBJECT_DIRECTORY": self.objects}
-        config = _CONFIG.format("sha1" if len(any_id) == _SHA1_LENGTH else "sha256")
+        config = _CONFIG.format(algorithm_of(any_id))
         os.mkdir(f"{self.folder}/refs")
         for name, text in (("HEAD", "ref: refs/heads/none\n"), ("config", config)):
             with open(f"{self.folder}/{name}", "w") as file:

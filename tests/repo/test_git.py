@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hpp.errors import Refusal
+from hpp.repo import settings
 from hpp.repo.git import git, git_text, start, wait_all
 from tests.repo.sandbox import Sandbox
 
@@ -77,3 +78,11 @@ def test_the_hot_path_imports_nothing_slow():
     root = os.path.dirname(sys.modules["hpp"].__path__[0])
     loaded = subprocess.check_output([sys.executable, "-S", "-c", program], cwd=root, text=True)
     assert not {"typing", "re", "json", "subprocess", "pathlib", "hpp.errors"} & {*loaded.split()}
+
+
+def test_settings_are_asked_for_again_only_when_a_file_of_them_changes(tmp_path):
+    repo = Sandbox.committed(tmp_path / "repo")
+    first = settings.ask(repo.worktree)()
+    assert settings.ask(repo.worktree)() is first
+    repo.git("config", "some.name", "value")
+    assert settings.ask(repo.worktree)() == first | {b"some.name": b"value"}

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from hpp.errors import Refusal
-from hpp.repo.objects import Entry, changes, commit, keep, merge, patch, read
+from hpp.repo.objects import changes, commit, keep, merge, overview, patch, read
+from hpp.repo.trees import Entry
 from tests.repo.sandbox import Sandbox
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -77,7 +78,10 @@ def test_no_attribute_hides_text_from_a_patch(repo):
     repo.write("src/b.txt", "second\n")
     tree = kept(repo)
     assert {b"+first", b"+second"} <= set(patch(repo.worktree, "HEAD", tree).splitlines())
-    assert b"3 files changed, 3 insertions" in patch(repo.worktree, "HEAD", tree, stat=True)
+    assert (
+        b"3 files changed, 3 insertions"
+        in overview(repo.worktree, "HEAD", tree, with_diff=False).summary.encode()
+    )
 
 
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])

@@ -82,6 +82,11 @@ HIDDEN_EDITS = {
     "named global ignore": ("git config --global core.excludesFile '~/i'", "echo new >~/i"),
     "global attributes": ("git config core.attributesFile ~/a", "echo '* text' >~/a"),
     "included config": ("git config include.path ~/c", "git config -f ~/c core.autocrlf input"),
+    "config included on a branch": (
+        "git config includeIf.onbranch:b.path ~/c; git config -f ~/c core.autocrlf input",
+        "git switch -qc b",
+    ),
+    "global config": ("", "git config --global core.autocrlf input"),
     "worktree config": (
         "git config extensions.worktreeConfig true",
         "git config --worktree core.ignoreCase true",
@@ -100,6 +105,12 @@ HARMLESS = {
     "commit": (f"{STRIP}; echo secret >>a.txt; rm src/b.txt; ln -s a.txt link", ADD),
     "touch": (STRIP, "touch src/b.txt"),
     "sparse checkout": ("", SPARSE),
+    "attributes outside the sparse cone": (
+        rf"echo '* text' >src/.gitattributes; {ADD};"
+        "git update-index --skip-worktree src/.gitattributes;"
+        r"git config core.sparseCheckout true; printf 'x\r\n' >src/dos",
+        "rm src/.gitattributes",
+    ),
     "submodule not checked out": (SUBMODULE, "rm -rf lib; mkdir lib"),
     "comments": ("mkdir .git/info", r"printf '# note\n\n' >.git/info/exclude"),
     "defaults spelt out": ("", "git config core.autocrlf off; git config core.symlinks yes"),
