@@ -4,13 +4,13 @@ import json
 import re
 from typing import Any
 
-from hpp import app
 from hpp.app.visits import manifest
 from hpp.hooks.answers import respond
 
 from .. import stages
 from ..control import control, flagged, variants
 from ..scratch import MAKER, THIRD, WORK, Repo, expect
+from .lanes import taken_over
 
 _TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" * 2
 
@@ -86,11 +86,9 @@ def territory_of_a_lane(repo: Repo, wrong: bool, path: str) -> None:
     _write(repo, theirs if wrong else "docs/new", session_id="another")
 
 
-@control("lease-lost", stages.started)
+@control("lease-lost", taken_over)
 def edit_after_a_takeover(repo: Repo, wrong: bool) -> None:
     """A session whose lane lost the item may not edit it."""
-    app.release_lane(repo.person, "one")
-    repo.start("A")
     _write(repo, WORK, session_id="one" if wrong else "another")
 
 
@@ -133,10 +131,12 @@ def handed_off(repo: Repo) -> None:
 @variants("handoff-withheld", handed_off, {"files": "files", "step": "step"}, one_positive=True)
 def handoff_is_current(repo: Repo, wrong: bool, changed: str) -> None:
     """Last words are withheld once the files have changed or the work has moved on."""
-    if wrong and changed == "files":
+
+    def rework() -> None:
         repo.write(WORK, "price=3\n")
         repo.run_checks()
-    elif wrong:
-        repo.judge()
+
+    if wrong:
+        repo.given(rework if changed == "files" else repo.judge)
     brief = _answer(repo, "SessionStart")["hookSpecificOutput"]["additionalContext"]
     flagged([] if "Now ship" in brief else ["handoff-withheld"])

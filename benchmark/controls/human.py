@@ -48,9 +48,13 @@ def session_is_known(repo: Repo, wrong: bool, marker: str) -> None:
 @control("not-approved", at=stages.checked)
 def closing_unsigned(repo: Repo, wrong: bool) -> None:
     """Nothing is verified without a signature."""
-    repo.commit()
-    if not wrong:
-        repo.approve()
+
+    @repo.given
+    def _() -> None:
+        repo.commit()
+        if not wrong:
+            repo.approve()
+
     repo.verify()
 
 

@@ -13,14 +13,14 @@ from .attestation import with_submodule
 
 
 @stages.stage(stages.started)
-def _taken_over(repo: Repo) -> None:
+def taken_over(repo: Repo) -> None:
     app.release_lane(repo.person, "one")
     repo.start("A")
 
 
 @variants(
     "lease-lost",
-    _taken_over,
+    taken_over,
     {"lane": ("one", {}), "session": ("", MAKERS_SESSION)},
     one_positive=True,
 )

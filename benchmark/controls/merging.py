@@ -21,6 +21,11 @@ def _merge(repo: Repo, item: str = "A", live: Live = None) -> None:
     expect(merged == repo.git("rev-parse", "main") != before, "the target has the work")
 
 
+def _commit(repo: Repo, path: str, content: str) -> None:
+    repo.write(path, content)
+    repo.commit()
+
+
 @control("not-verified", at=stages.lane_verified)
 def merging_unverified(repo: Repo, wrong: bool) -> None:
     """Only a verified item lands."""
@@ -30,16 +35,15 @@ def merging_unverified(repo: Repo, wrong: bool) -> None:
 @control("merge-conflict", at=stages.lane_verified)
 def merging_a_conflict(repo: Repo, wrong: bool) -> None:
     """A conflict is never resolved without a new review."""
-    repo.write(WORK if wrong else "other", "price=3\n")
-    repo.commit()
+    repo.given(lambda: _commit(repo, WORK if wrong else "other", "price=3\n"))
     _merge(repo)
 
 
 @control("check-failed", at=stages.lane_verified)
 def failing_together(repo: Repo, wrong: bool) -> None:
     """The checks run on the merge itself, so changes that pass only apart do not land."""
-    repo.write("src/zlimit.sh", f"test $price -le {1 if wrong else 2} || exit 1\n")
-    repo.commit()
+    limit = f"test $price -le {1 if wrong else 2} || exit 1\n"
+    repo.given(lambda: _commit(repo, "src/zlimit.sh", limit))
     _merge(repo)
 
 
