@@ -22,7 +22,7 @@ from hpp.protocol.families import HUMAN
 from hpp.protocol.frozen import evolve
 from hpp.protocol.gates import Facts
 from hpp.protocol.ledger import Ledger, config_in, item_named
-from hpp.protocol.records import STARTED, Item
+from hpp.protocol.records import Item
 from hpp.protocol.standing import under_way, unmet_up_to
 from hpp.protocol.statement import Approved, Authority, payload_of
 from hpp.repo import history, refs
@@ -108,8 +108,7 @@ def _chosen(assessor: Assessor, ledger: Ledger, names: Sequence[str], review: bo
     if names:
         return [item_named(ledger, name) for name in dict.fromkeys(names)]
     wanted = ("evidenced", "checked") if review else ("checked",)
-    started = ledger.scan(Item, STARTED)
-    waiting = [item for item in started if assessor.standing(ledger, item).state in wanted]
+    waiting = [each.facts.item for each in assessor.all_at(ledger, *wanted)]
     return waiting or [assessor.project.item(ledger, None)]
 
 

@@ -13,8 +13,8 @@ from hpp.protocol.config import FILE, Config
 from hpp.protocol.frozen import Frozen
 from hpp.protocol.gates import Bytes, Facts
 from hpp.protocol.ledger import Ledger, config_in, evidence_on, successor
-from hpp.protocol.records import Item, Landmark, clone_of
-from hpp.protocol.standing import Standing, standing_of
+from hpp.protocol.records import STARTED, Item, Landmark, clone_of
+from hpp.protocol.standing import Standing, may_be, standing_of
 from hpp.protocol.work import EMPTY_CHANGE, Change
 from hpp.repo import history, memo, objects, refs
 from hpp.repo.locate import Worktree, branch, is_unfinished, worktree_named
@@ -93,6 +93,13 @@ class Assessor:
 
     def standing(self, ledger: Ledger, item: Item) -> Standing:
         return standing_of(self.facts(ledger, item))
+
+    def all_at(self, ledger: Ledger, *states: str) -> list[Standing]:
+        """The items under way in these states. It looks only at worktrees that could hold one."""
+        started = ledger.scan(Item, STARTED)
+        likely = (item for item in started if any(may_be(item, state) for state in states))
+        found = (self.standing(ledger, item) for item in likely)
+        return [each for each in found if each.state in states]
 
     def facts(self, ledger: Ledger, item: Item) -> Facts:
         config = config_in(ledger)

@@ -19,7 +19,7 @@ from hpp.protocol.actors import Actor
 from hpp.protocol.config import Config
 from hpp.protocol.frozen import evolve
 from hpp.protocol.ledger import Ledger, config_in, item_named, successor
-from hpp.protocol.records import STARTED, VERIFIED, Item
+from hpp.protocol.records import VERIFIED, Item
 from hpp.protocol.work import Run
 from hpp.repo import checkouts, history, objects, refs
 from hpp.repo.locate import Worktree
@@ -60,8 +60,7 @@ def merge_all(project: Project, *, live: Live = None) -> Stack:
     """
     assessor = Assessor(project)
     with project.log.read(fresh=True) as ledger:
-        started = ledger.scan(Item, STARTED)
-        items = [i for i in started if assessor.standing(ledger, i).state == "approved"]
+        items = [each.facts.item for each in assessor.all_at(ledger, "approved")]
         items = sorted([*items, *ledger.scan(Item, VERIFIED)], key=lambda each: each.started)
     by_name = {item.id: item for item in items}
     result: Stack = {"landed": [], "unmet": [], "next": "hpp status"}

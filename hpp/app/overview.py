@@ -91,8 +91,8 @@ def queue(project: Project, *, lane: str = "", model: str | None = None) -> Queu
     assessor = Assessor(project)
     with project.log.read(fresh=True) as ledger:
         checker = declared_checker(project, ledger, lane, model)
-        started = [assessor.standing(ledger, item) for item in ledger.scan(Item, STARTED)]
-        rows = [_row(assessor, ledger, item) for item in _reviewable(checker, started)]
+        evidenced = assessor.all_at(ledger, "evidenced")
+        rows = [_row(assessor, ledger, item) for item in _reviewable(checker, evidenced)]
     flags = f"--lane {checker.lane} --model {quote(checker.model)}"
     command = f"hpp review {rows[0]['id']} {flags}" if rows else "hpp lane board"
     return {"lane": checker.lane, "items": rows, "next": command}

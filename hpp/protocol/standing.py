@@ -43,6 +43,16 @@ def standing_of(facts: Facts) -> Standing:
     return Standing(facts, "approved")
 
 
+def may_be(item: Item, state: str) -> bool:
+    """False where the log alone rules the state out, whatever the item's bytes are."""
+    needs = {
+        "evidenced": item.last_run_tree,
+        "checked": item.verdicts or item.approvals,
+        "approved": item.approvals,
+    }
+    return bool(needs.get(state, True))
+
+
 def still_open(item: Item) -> Iterator[Unmet]:
     if item.verified or item.ended:
         message = f"{item.id} is {item.ended or 'verified'}, which is final"

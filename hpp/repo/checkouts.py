@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from hpp.errors import refuse
-from hpp.repo import refs
+from hpp.repo import objects, refs
 from hpp.repo.git import git, records, start
 from hpp.repo.locate import UNFINISHED, Worktree, branch, locate, worktree_named, worktrees
 from hpp.repo.private import scratch_space, seeing_all
@@ -50,7 +50,13 @@ def write_files(worktree: Worktree, present: str, wanted: str) -> None:
         env = seeing_all(worktree) | {"GIT_INDEX_FILE": f"{scratch.folder}/index"}
         plain = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
         git(worktree, *plain, "read-tree", present, env=env)
-        git(worktree, *plain, "update-index", "-q", "--refresh", env=env, ok=(0, 1))
+        # Git has to see that a file is as expected before it replaces it, and need read no other.
+        replaced = objects.changes(worktree, present, wanted)
+        files = (each.path for each in replaced if each.old_mode not in objects.NO_BLOB)
+        there = (path for path in files if os.path.lexists(f"{worktree.top}/{path}"))
+        listed = b"".join(os.fsencode(path) + b"\0" for path in there)
+        looking = ("update-index", "-z", "--info-only", "--stdin")
+        git(worktree, *plain, *looking, input=listed, env=env)
         git(worktree, *plain, "read-tree", "-m", "-u", present, wanted, env=env)
 
 

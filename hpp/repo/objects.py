@@ -20,7 +20,7 @@ from hpp.repo.vault import Vault, open_vault
 
 _MARKER = "^(<{7}|>{7}) "
 _MOST_REMEMBERED = 16
-_NO_BLOB = ("000000", trees.GITLINK)
+NO_BLOB = ("000000", trees.GITLINK)
 _ROLES = ("AUTHOR", "COMMITTER")
 _IDENTITY = {"NAME": "hpp", "EMAIL": "hpp@localhost"}
 _SYNTHETIC = {
@@ -84,8 +84,8 @@ def keep(worktree: Worktree, base: str, tree: str) -> None:
             worktree, "rev-list", *only_trees, base, tree, "--", env=seeing_all(worktree)
         )
         entries = changes(worktree, base, tree)
-        old = {entry.old_blob for entry in entries if entry.old_mode not in _NO_BLOB}
-        new = {entry.new_blob: entry for entry in entries if entry.new_mode not in _NO_BLOB}
+        old = {entry.old_blob for entry in entries if entry.old_mode not in NO_BLOB}
+        new = {entry.new_blob: entry for entry in entries if entry.new_mode not in NO_BLOB}
         on_disk = _missing(vault.types(new.keys() - old))
         _store_files(vault, [new[blob] for blob in on_disk])
         wanted = {*listing.output().decode().split(), *old, *new}
