@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypedDict, cast
 
-from hpp import text
 from hpp.agents import identity, launch, listening
 from hpp.app import delegation, roster, rules, working
 from hpp.app.checking import AUTO
@@ -20,7 +19,7 @@ from hpp.protocol import gates
 from hpp.protocol.agents import Agent, Permissions, agent_named, agents_in
 from hpp.protocol.config import Config
 from hpp.protocol.frozen import evolve
-from hpp.protocol.ledger import Ledger, item_named
+from hpp.protocol.ledger import Ledger, item_named, suggestion
 from hpp.protocol.routing import Need
 from hpp.protocol.turns import AgentProbe, AgentProbed, Turn
 from hpp.repo.locate import worktree_named
@@ -177,7 +176,7 @@ def _turn_named(project: Project, name: str) -> Turn:
     with project.log.read() as ledger:
         if turn := ledger.get(Turn, name):
             return turn
-        hint = text.suggestion(name, ledger.keys_near(Turn, name))
+        hint = suggestion(ledger, Turn, name)
     raise refuse("unknown-turn", f"there is no turn {name!r}{hint}", "hpp event list")
 
 

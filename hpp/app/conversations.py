@@ -4,7 +4,6 @@ import os
 import threading
 from typing import Any, TypedDict
 
-from hpp import text
 from hpp.app import delegation, roster, rules, stopping
 from hpp.app.checking import AUTO
 from hpp.app.consulting import Said, adjusted, said
@@ -14,7 +13,7 @@ from hpp.app.workspaces import Live
 from hpp.errors import refuse
 from hpp.protocol.canonical import digest
 from hpp.protocol.frozen import evolve
-from hpp.protocol.ledger import Ledger
+from hpp.protocol.ledger import Ledger, suggestion
 from hpp.protocol.routing import Need
 from hpp.protocol.turns import Conversation, ConversationChanged, Turn
 from hpp.protocol.work import checked_name
@@ -163,7 +162,7 @@ def _key(conversation: Conversation) -> str:
 def _named(ledger: Ledger, name: str) -> Conversation:
     if found := ledger.get(Conversation, name):
         return found
-    hint = text.suggestion(name, ledger.keys_near(Conversation, name))
+    hint = suggestion(ledger, Conversation, name)
     raise refuse("no-session", f"there is no session {name!r}{hint}", "hpp agent session list")
 
 

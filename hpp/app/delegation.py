@@ -77,7 +77,7 @@ def allowed_folder(project: Project, config: Config, folder: str = "") -> str:
     tops = [each.top for each in worktrees(project.here)]
     listed = (os.path.join(tops[0], os.path.expanduser(f)) for f in limits_in(config).folders)
     inside = any(real.is_relative_to(os.path.realpath(each)) for each in (*tops, *listed))
-    worktree = worktree_of(project, str(real))
+    worktree = worktree_around(project, str(real))
     if not inside or ".git" in real.relative_to(worktree.top if worktree else "/").parts:
         message = (
             f"agents may not be started in {real}: it is not among this repository's files, nor"
@@ -87,7 +87,7 @@ def allowed_folder(project: Project, config: Config, folder: str = "") -> str:
     return str(real)
 
 
-def worktree_of(project: Project, folder: str) -> Worktree | None:
+def worktree_around(project: Project, folder: str) -> Worktree | None:
     around = (each for each in worktrees(project.here) if Path(folder).is_relative_to(each.top))
     return max(around, key=lambda each: len(each.top), default=None)
 
@@ -96,7 +96,7 @@ def question_in(
     project: Project, folder: str, agent: Agent, prompt: str, owner: str, *, write: bool
 ) -> Question:
     """An agent that may write where an item is under way becomes one of that item's makers."""
-    worktree = worktree_of(project, folder)
+    worktree = worktree_around(project, folder)
     return Question(
         prompt,
         "maker" if write else "adviser",

@@ -21,7 +21,7 @@ from hpp.protocol.replies import Transcript
 from hpp.protocol.schedule import Schedule
 from hpp.protocol.steps import Flow
 from hpp.protocol.turns import Turn
-from hpp.repo.locate import Worktree, worktree_named
+from hpp.repo.locate import worktree_named
 from hpp.repo.snapshot import snapshot
 from hpp.store import locks
 
@@ -107,13 +107,9 @@ def config_of(project: Project) -> Config:
         return rules.in_force(project, ledger)
 
 
-def worktree_of(project: Project, run: FlowRun) -> Worktree | None:
-    return worktree_named(project.here, run.worktree)
-
-
 def present_tree(project: Project, replay: Replay) -> str:
     """That of the run's own worktree, never the caller's. Empty when there is none to compare."""
-    worktree = worktree_of(project, replay.run) if replay.flow.bound else None
+    worktree = worktree_named(project.here, replay.run.worktree) if replay.flow.bound else None
     return snapshot(worktree).tree if worktree else ""
 
 

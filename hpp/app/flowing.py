@@ -25,7 +25,7 @@ from hpp.protocol.flows import FlowRun, FlowStarted
 from hpp.protocol.frozen import Frozen, evolve
 from hpp.protocol.ledger import Ledger
 from hpp.protocol.steps import Seat
-from hpp.repo.locate import Worktree
+from hpp.repo.locate import Worktree, worktree_named
 from hpp.repo.snapshot import snapshot
 from hpp.store.races import decides
 
@@ -89,7 +89,7 @@ def resume_flow(
     if old.item:
         message = f"{old.id} is the checker of {old.item}, and goes on as its review"
         raise refuse("wrong-command", message, f"hpp review {old.item} --agent council")
-    if not (worktree := flow_runs.worktree_of(project, old)):
+    if not (worktree := worktree_named(project.here, old.worktree)):
         raise refuse("worktree-gone", f"the worktree of {old.id} is gone", status)
     loaded = flow_catalog.load(project, old.source or old.name)
     flow = loaded.flow

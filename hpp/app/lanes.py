@@ -12,7 +12,7 @@ from hpp.errors import Unmet, refuse, require
 from hpp.protocol import events
 from hpp.protocol.actors import share_a_session
 from hpp.protocol.gates import commit_command
-from hpp.protocol.ledger import Ledger, config_in
+from hpp.protocol.ledger import Ledger, config_in, suggestion
 from hpp.protocol.records import STARTED, VERIFIED, Checkout, Item, Lane, clone_of
 from hpp.repo import checkouts, history, objects, refs
 from hpp.repo.locate import Worktree, branch
@@ -39,7 +39,7 @@ def lane_of(project: Project, ledger: Ledger, name: str = "") -> Lane:
         raise refuse("unknown-lane", "name your lane with --lane", "hpp lane board")
     if lane := ledger.get(Lane, name):
         return lane
-    hint = text.suggestion(name, ledger.keys_near(Lane, name))
+    hint = suggestion(ledger, Lane, name)
     raise refuse("unknown-lane", f"there is no lane {name!r}{hint}", "hpp lane board")
 
 

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import TypedDict, get_args
 
-from hpp import text
 from hpp.app import delegation, rules, stopping
 from hpp.app.checking import AUTO
 from hpp.app.project import Project
@@ -13,7 +12,7 @@ from hpp.app.turns import answer_of, keep_text
 from hpp.errors import refuse
 from hpp.protocol import tasks
 from hpp.protocol.frozen import evolve
-from hpp.protocol.ledger import Ledger
+from hpp.protocol.ledger import Ledger, suggestion
 from hpp.protocol.routing import Need
 from hpp.protocol.tasks import FINAL, State, Task
 from hpp.protocol.turns import Turn
@@ -200,7 +199,7 @@ def _standing(project: Project, task: Task, turns: list[Turn]) -> tuple[State, s
 def _named(ledger: Ledger, name: str) -> Task:
     if task := ledger.get(Task, f"task-{name}" if name.isdecimal() else name):
         return task
-    hint = text.suggestion(name, ledger.keys_near(Task, name))
+    hint = suggestion(ledger, Task, name)
     raise refuse("unknown-task", f"there is no task {name!r}{hint}", "hpp task latest")
 
 
@@ -220,5 +219,5 @@ def _twin(project: Project, ledger: Ledger, task: Task) -> Task | None:
     if not twin or (state := state_of(project, ledger, twin)) in ("failed", "cancelled"):
         return None
     left = turns_of(ledger, twin)[-1].tree_after if state == "done" else ""
-    worktree = delegation.worktree_of(project, task.folder)
+    worktree = delegation.worktree_around(project, task.folder)
     return None if left and worktree and snapshot(worktree).tree != left else twin

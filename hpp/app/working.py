@@ -100,7 +100,9 @@ def _clash(project: Project, task: Task, running: Task) -> bool:
     """One writer to a worktree. A task above this one may be waiting for it, so does not count."""
     if (task.read_only and running.read_only) or running.owner in task.above:
         return False
-    one, other = (delegation.worktree_of(project, t.folder) or t.folder for t in (task, running))
+    one, other = (
+        delegation.worktree_around(project, t.folder) or t.folder for t in (task, running)
+    )
     return one == other
 
 

@@ -25,10 +25,15 @@ class Ledger(Protocol):
         """A bounded sample of keys to draw a suggestion from."""
 
 
+def suggestion(ledger: Ledger, kind: type[Record], key: str) -> str:
+    """For a key that no record of that kind has."""
+    return text.suggestion(key, ledger.keys_near(kind, key))
+
+
 def item_named(ledger: Ledger, name: str) -> Item:
     if item := ledger.get(Item, name):
         return item
-    hint = text.suggestion(name, ledger.keys_near(Item, name))
+    hint = suggestion(ledger, Item, name)
     raise refuse("unknown-item", f"there is no item {name!r}{hint}", "hpp work list")
 
 
