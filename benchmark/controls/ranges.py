@@ -41,13 +41,6 @@ def _rules_on_main(repo: Repo, rules: str, approvers: tuple[str, ...]) -> None:
     repo.git("checkout", "-q", "feature")
 
 
-def _enrol(repo: Repo, *, signed: bool) -> None:
-    repo.declare(approvers=_BOTH)
-    if signed:
-        app.adopt(repo.person, key=repo.key())
-    repo.commit()
-
-
 def _bring_back(repo: Repo) -> None:
     _commit(repo, ".gitignore", "*.xml\n", on="main")
     _commit(repo, ".gitignore", "*.xml\n", "report.xml\n")
@@ -71,10 +64,33 @@ def attested_range(repo: Repo, wrong: bool, spoil: Callable[[Repo], None]) -> No
     _check(repo)
 
 
-@control("approvers-changed", at=stages.committed)
-def range_adds_an_approver(repo: Repo, wrong: bool) -> None:
-    """Only an approver of the base can bring in another."""
-    repo.given(lambda: _enrol(repo, signed=not wrong))
+@stages.stage(stages.planned)
+def _enrolling(repo: Repo) -> None:
+    """The branch enrols bob, and ann has signed that."""
+    repo.git("checkout", "-qb", "feature")
+    repo.declare(approvers=_BOTH)
+    app.adopt(repo.person, key=repo.key())
+    repo.commit()
+
+
+def _enrol_and_remove(repo: Repo) -> None:
+    _rules_on_main(repo, CHECK + "\n", _BOTH)
+    _rules_on_main(repo, CHECK, ("ann",))
+
+
+def _enrol_another(repo: Repo) -> None:
+    repo.write("hpp.toml", (repo.top / "hpp.toml").read_text().replace("bob =", "eve ="))
+    repo.commit()
+
+
+_UNSIGNED = {"unsigned": _enrol_another, "removed-since": _enrol_and_remove}
+
+
+@variants("approvers-changed", _enrolling, _UNSIGNED, one_positive=True)
+def range_adds_an_approver(repo: Repo, wrong: bool, spoil: Callable[[Repo], None]) -> None:
+    """Only an approver of the base can bring in another, and one signature does so once."""
+    if wrong:
+        repo.given(lambda: spoil(repo))
     _check(repo)
 
 
@@ -215,20 +231,6 @@ def range_with_its_checks(repo: Repo, wrong: bool, spoil: Callable[[Repo], objec
     if wrong:
         repo.given(lambda: spoil(repo))
     _check(repo, run_checks=True)
-
-
-@control("approvers-changed", at=stages.planned)
-def amendment_used_twice(repo: Repo, wrong: bool) -> None:
-    """The signature that enrolled an approver does not bring them back once they were removed."""
-
-    @repo.given
-    def _() -> None:
-        repo.git("checkout", "-qb", "feature")
-        _enrol(repo, signed=True)
-        for approvers in (_BOTH, ("ann",)) if wrong else ():
-            _rules_on_main(repo, CHECK + "\n" * (approvers == _BOTH), approvers)
-
-    _check(repo)
 
 
 def _sign(repo: Repo, item: str, base: str) -> None:
