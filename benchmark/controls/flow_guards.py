@@ -156,7 +156,8 @@ def own_flow_from_a_tool(repo: Repo, wrong: bool) -> None:
 def one_family_seated_twice(repo: Repo, wrong: bool) -> None:
     """Two seats that must differ are not filled from one family."""
     seats = {"a": "one", "b": "one" if wrong else "manual", "chair": "manual"}
-    run_flow(repo.person, "triparty", seats=seats)
+    (once_seated := threading.Event()).set()
+    run_flow(repo.person, "triparty", seats=seats, cancel=once_seated)
 
 
 _COUNCILLOR = """

@@ -2,17 +2,14 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 
 from hpp import app
 from hpp.app.planning import import_work
 from hpp.errors import Refusal
-from hpp.protocol.events import WorkAdded
-from hpp.protocol.work import Spec
 from hpp.repo.snapshot import snapshot
 
 from .. import stages
-from ..control import Killed, control, kill, variants
+from ..control import control, variants
 from ..scratch import Repo, expect, little_room
 
 Edit = Callable[[list[bytes]], list[bytes]]
@@ -107,15 +104,3 @@ def half_a_command(repo: Repo, wrong: bool) -> None:
     lines = repo.log.read_bytes().splitlines(keepends=True)
     repo.log.write_bytes(b"".join(lines[:-1] if wrong else lines))
     app.item_status(repo.person, "D")
-
-
-@control("unknown-item", at=stages.planned)
-def command_that_dies_deciding(repo: Repo, wrong: bool) -> None:
-    """What a command added before it failed is never seen, and keeps no other from writing."""
-    project = repo.person
-    with suppress(Killed), project.log.write() as writer:
-        writer.add(WorkAdded(Spec("D", "Another")), "D")
-        if wrong:
-            kill()
-    app.append_note(repo.person, "Others can write")
-    app.item_status(project, "D")

@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 
 from hpp.app import installing, modules, wiring_checks
@@ -17,7 +16,7 @@ from .. import stages
 from ..control import control, flagged, variants
 from ..scratch import Repo, expect
 
-_HOOKS = ".codex/hooks.json"
+_HOOKS, _SANDBOX = ".codex/hooks.json", ".codex/config.toml"
 _WORKFLOW = ".github/workflows/hpp.yml"
 # A stand-in, because these controls are about doctor, and hpp's own hook has others.
 _GUARD = 'case "$(cat)" in *--force*) echo no >&2; exit 2;; esac'
@@ -186,52 +185,50 @@ def _wired(repo: Repo) -> None:
     _install(repo, "codex", apply=True)
 
 
-def _doctor_says(repo: Repo, line: str, words: str, code: str) -> None:
-    """Flags the code if that line complains in those words. Later lines are not worked out."""
-    caller = repo.caller({"PATH": "/usr/bin:/bin", "CODEX_HOME": str(repo.folder)})
-    found = next(d for d in wiring_checks.diagnoses(caller, Config()) if d["check"] == line)
-    flagged([code] * (found["status"] != "ok" and words in found["detail"]))
-    expect(found["status"] == "ok", f"the line is ok, and not: {found['detail']}")
+def _doctor_says(repo: Repo, words: str, code: str) -> None:
+    """Flags the code if a line complains in those words. No other line may complain."""
+    caller = repo.caller({"PATH": f"{repo.folder}:/usr/bin:/bin", "CODEX_HOME": str(repo.folder)})
+    found = wiring_checks.diagnoses(caller, Config())
+    said = [each["detail"] for each in found if each["status"] in ("warning", "failed")]
+    flagged(code for each in said if words in each)
+    expect(not said, f"doctor has no complaint: {said}")
 
 
 def _edit(repo: Repo, path: str, old: str, new: str) -> None:
     repo.write(path, (repo.top / path).read_text().replace(old, new))
 
 
-# What doctor has to say, and the fault.
-_UNSOUND: dict[str, tuple[str, Callable[[Repo], object]]] = {
-    "module-changed": ("is not listed", lambda repo: repo.write(f"{VENDORED}/notes/more.md", "")),
-    "bad-timeout": ("timeout", lambda repo: _edit(repo, _HOOKS, '"timeout": ', '"timeout": -')),
-}
-
-
-@variants("", _wired, {code: code for code in _UNSOUND}, one_positive=True)
-def doctor_reads_the_wiring(repo: Repo, wrong: bool, code: str) -> None:
-    """An installed module that was changed, and a hook that its host would skip, are reported."""
-    words, spoil = _UNSOUND[code]
-    if wrong:
-        spoil(repo)
-    _doctor_says(repo, "codex hooks", words, code)
-
-
-@control("hooks-untrusted", _wired)
-def doctor_asks_what_codex_trusts(repo: Repo, wrong: bool) -> None:
-    """Hooks in a project that Codex's user has not trusted are reported."""
-    rows = [f"[projects.'{repo.top}']\ntrust_level = '{'untrusted' if wrong else 'trusted'}'"]
+def _make_at_home(repo: Repo) -> None:
+    """Codex's settings name folders in full, and each case has its own."""
+    roots = re.sub(
+        r'"[^"]*/\.git/hpp"', json.dumps(str(repo.store)), (repo.top / _SANDBOX).read_text()
+    )
+    repo.write(_SANDBOX, roots)
+    rows = [f"[projects.'{repo.top}']\ntrust_level = 'trusted'"]
     for event, groups in json.loads((repo.top / _HOOKS).read_text())["hooks"].items():
         name = re.sub(r"\B(?=[A-Z])", "_", event).lower()
         rows.append(f"[hooks.state.'{repo.top}/{_HOOKS}:{name}:0:0']")
         rows.append(f"trusted_hash = '{codex_trust.hash_of(name, groups[0], 0)}'")
     repo.write("../config.toml", "\n".join(rows))
-    _doctor_says(repo, "codex trust", "this project", "hooks-untrusted")
 
 
-@control("store-unwritable", _wired)
-def doctor_asks_where_codex_writes(repo: Repo, wrong: bool) -> None:
-    """A sandbox that keeps Codex out of the log is reported."""
-    root = repo.top if wrong else repo.store
-    repo.write(".codex/config.toml", f"[sandbox_workspace_write]\nwritable_roots = ['{root}']")
-    _doctor_says(repo, "codex store", "cannot write", "store-unwritable")
+# What doctor has to say, and the edit to a file that is the fault.
+_UNSOUND = {
+    "module-changed": ("was changed", f"{VENDORED}/notes/skills/notes/SKILL.md", "\n\n", "\n\n\n"),
+    "bad-timeout": ("timeout", _HOOKS, '"timeout": ', '"timeout": -'),
+    "hooks-untrusted": ("this project", "../config.toml", "'trusted'", "'untrusted'"),
+    "store-unwritable": ("cannot write", _SANDBOX, "/.git/hpp", "/src"),
+}
+
+
+@variants("", _wired, {code: code for code in _UNSOUND}, one_positive=True)
+def doctor_reads_the_wiring(repo: Repo, wrong: bool, code: str) -> None:
+    """A changed module, a hook that Codex would skip, and a log that it cannot write are named."""
+    words, *edit = _UNSOUND[code]
+    _make_at_home(repo)
+    if wrong:
+        _edit(repo, *edit)
+    _doctor_says(repo, words, code)
 
 
 @stages.stage(_unwired)
@@ -244,4 +241,4 @@ def doctor_runs_the_push_gate(repo: Repo, wrong: bool) -> None:
     """A pre-push hook must stop the deletion of the target."""
     if wrong:
         repo.write("../stand-in", "exit 0")
-    _doctor_says(repo, "git hook", "cannot be relied on", "hook-lets-through")
+    _doctor_says(repo, "cannot be relied on", "hook-lets-through")
