@@ -11,6 +11,7 @@ from hpp.protocol.work import Change
 from hpp.repo import objects
 from hpp.repo.git import git, git_text, start
 from hpp.repo.locate import Worktree
+from hpp.repo.object_files import loose_commit
 from hpp.repo.trees import Entry
 
 _MOST_REFLOG_ENTRIES = 5000
@@ -27,6 +28,8 @@ def change_between(worktree: Worktree, base: str, tree: str) -> tuple[Change, li
 
 def is_ancestor(worktree: Worktree, older: str, newer: str) -> bool:
     if not older or older == newer:
+        return True
+    if older in loose_commit(worktree, newer)[1:] and loose_commit(worktree, older):
         return True
     return (
         bool(newer) and not start(worktree, "merge-base", "--is-ancestor", older, newer).wait().code
@@ -146,4 +149,4 @@ class Line:
 
 
 def is_shallow(worktree: Worktree) -> bool:
-    return git_text(worktree, "rev-parse", "--is-shallow-repository") == "true"
+    return os.path.exists(f"{worktree.common_dir}/shallow")

@@ -8,10 +8,12 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 
 from hpp.repo.git import git
 from hpp.repo.locate import Worktree
 from hpp.repo.private import Scratch, roots, seeing_all
+from hpp.repo.ref_files import is_id
 
 # An object's type and content.
 Object = tuple[bytes, bytes]
@@ -26,12 +28,20 @@ def algorithm_of(id: str) -> str:
 
 def read(worktree: Worktree, ids: Iterable[str]) -> dict[str, Object]:
     """Those that exist. Git is asked, once, for all that have no sound file of their own."""
-    loose = {id: _loose(worktree, id) for id in ids}
+    loose = {id: _loose([*roots(worktree), worktree.common_dir], id) for id in ids}
     found = {id: each for id, each in loose.items() if each}
     if packed := "".join(f"{id}\n" for id in loose if id not in found):
         asked = ("cat-file", "--buffer", "--batch")
         found.update(_batch(git(worktree, *asked, input=packed.encode(), env=seeing_all(worktree))))
     return found
+
+
+def loose_commit(worktree: Worktree, id: str) -> list[str]:
+    """Its tree, then its parents. Empty means "ask git"."""
+    found = _loose([worktree.common_dir], id) if is_id(id) else None
+    lines = found[1].split(b"\n") if found and found[0] == b"commit" else []
+    links = takewhile(lambda line: line.startswith((b"tree ", b"parent ")), lines)
+    return [os.fsdecode(line.partition(b" ")[2]) for line in links]
 
 
 def write(scratch: Scratch, algorithm: str, kind: bytes, content: bytes) -> bytes:
@@ -74,8 +84,8 @@ def _header(kind: bytes, size: int) -> bytes:
     return b"%s %d\0" % (kind, size)
 
 
-def _loose(worktree: Worktree, id: str) -> Object | None:
-    for root in (*roots(worktree), worktree.common_dir):
+def _loose(places: list[str], id: str) -> Object | None:
+    for root in places:
         with suppress(OSError, zlib.error), open(f"{root}/objects/{id[:2]}/{id[2:]}", "rb") as file:
             whole = zlib.decompress(file.read())
             if hashlib.new(algorithm_of(id), whole).hexdigest() == id:

@@ -89,7 +89,7 @@ def keep(worktree: Worktree, base: str, tree: str) -> None:
         on_disk = _missing(vault.types(new.keys() - old))
         _store_files(vault, [new[blob] for blob in on_disk])
         wanted = {*listing.output().decode().split(), *old, *new}
-        vault.take(_missing(vault.types(wanted, private_only=True)))
+        vault.take(wanted)
         os.makedirs(f"{vault.objects}/info/kept", exist_ok=True)
         open(f"{vault.objects}/{marker}", "wb").close()
 

@@ -29,6 +29,12 @@ def published(tips: dict[str, str]) -> list[str]:
 
 def resolve(worktree: Worktree, revision: str, kind: str = "commit") -> str:
     """Empty when there is no such object."""
+    # The hooks and a remembered status use this module, and would only pay for the import.
+    from hpp.repo.object_files import loose_commit
+
+    named = ref_files.head(worktree) or "" if revision == "HEAD" else revision
+    if links := loose_commit(worktree, named):
+        return links[0] if kind == "tree" else named
     asked = ("--quiet", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
     return git_text(worktree, "rev-parse", *asked, ok=(0, 1, 128))
 

@@ -44,18 +44,18 @@ class Vault:
         env = self._env | seeing_all(self.worktree) | (env or {})
         return start(self.folder, *args, input=input, env=env)
 
-    def types(self, ids: Iterable[str], *, private_only: bool = False) -> dict[str, str]:
+    def types(self, ids: Iterable[str]) -> dict[str, str]:
         """Each object's type, or "missing". A partial clone fetches nothing for this."""
         if not (listed := _lines(ids)):
             return {}
-        env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""} if private_only else {}
         asked = ("cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)")
-        words = self.start(*asked, input=listed, env=env).output().decode().split()
+        words = self.start(*asked, input=listed).output().decode().split()
         return dict(zip(words[::2], words[1::2], strict=True))
 
     def take(self, ids: Iterable[str]) -> None:
-        """Copy objects into the private store."""
-        self._copy(ids, self.folder, self._env)
+        """Copy objects into the private store, where each has a file of its own."""
+        new = (id for id in ids if not os.path.exists(f"{self.objects}/{id[:2]}/{id[2:]}"))
+        self._copy(new, self.folder, self._env)
 
     def give(self, ids: Iterable[str]) -> None:
         """Copy objects into the repository."""

@@ -8,6 +8,8 @@ import zlib
 import pytest
 
 from hpp.errors import Refusal
+from hpp.repo import refs
+from hpp.repo.history import is_ancestor
 from hpp.repo.objects import changes, keep, overview, tree_of
 from tests.repo.sandbox import Sandbox
 
@@ -64,6 +66,22 @@ def test_trees_and_their_differences_are_gits(tmp_path, object_format, convertin
     for old in commits[:3]:
         assert changes(repo.worktree, old, "last") == gits_changes(repo, old, "last") != []
     assert tree_of(repo.worktree, repo.git("rev-parse", "last")) == tree
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_commits_read_the_same_loose_and_packed(repo, packed):
+    first = repo.git("rev-parse", "HEAD")
+    side = repo.git("commit-tree", "-m", "side", "HEAD^{tree}")
+    repo.git("commit", "--allow-empty", "-m", f"parent {side}")
+    second, here = repo.git("rev-parse", "HEAD"), repo.worktree
+    if packed:
+        repo.git("gc", "-q")
+    assert refs.resolve(here, "HEAD") == refs.resolve(here, second) == second
+    assert refs.resolve(here, second, "tree") == repo.head_tree()
+    assert refs.resolve(here, repo.head_tree()) == ""
+    assert is_ancestor(here, first, second)
+    assert not is_ancestor(here, second, first)
+    assert not is_ancestor(here, side, second)
 
 
 def test_a_file_larger_than_one_read_is_hashed_whole(repo):
