@@ -201,7 +201,7 @@ class _Job:
             if not module.is_shipped and module.name in packs.shipped():
                 message = f"{module.source} has the name of {module.name}, a module that hpp ships"
                 raise refuse("name-taken", message, "hpp module list")
-            self._given[module.name] = module
+        self._given |= {module.name: module for module in [*wish.bundled, *wish.modules]}
         names = [*choices.modules, *(each.name for each in [*wish.bundled, *wish.modules])]
         for name in names:
             manifest = self._module(name).manifest
@@ -213,7 +213,9 @@ class _Job:
 
     def _wire(self, host: str, choices: Choices) -> None:
         draft, modules = self._files, [*map(self._module, choices.modules)]
-        require(fault for module in modules for fault in lint.faults(module))
+        # What hpp ships was linted before it was sealed.
+        checks = ((packs.damage if each.is_shipped else lint.faults)(each) for each in modules)
+        require(fault for faults in checks for fault in faults)
         require(lint.clashes(modules))
         # Hosts whose instructions are one file, through a link, share one block.
         file = draft.real(wiring.LAYOUTS[host]["instructions"])

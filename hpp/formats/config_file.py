@@ -122,6 +122,8 @@ def extended(
     settings: Mapping[str, Mapping[str, object]],
 ) -> str:
     """The file with these settings put in, and its other settings and comments as they were."""
+    if content.strip() and not checks and not any(settings.values()):
+        return content
     import tomlkit
 
     document = tomlkit.parse(content)
