@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import UnionType
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 # Some commands only take a digest, and would spend a fifth of their time importing it.
 if TYPE_CHECKING:
@@ -60,6 +62,33 @@ def structure(value: object, kind: type[T]) -> T:
         return msgspec.convert(value, kind, strict=False)
     except ValueError as error:
         raise ValueError(f"not a valid {kind.__name__}: {error}") from error
+
+
+def coerce(value: object, kind: type[T]) -> T:
+    """Like `structure`, but a text, number or flag may be of any type that converts to it.
+
+    The Python API takes such values, as in `Finding(file=None)`, and 0.1.0 logged them as given.
+    """
+    try:
+        return structure(value, kind)
+    except ValueError:
+        return structure(_converted(value, kind), kind)
+
+
+def _converted(value: Any, kind: Any) -> Any:
+    from msgspec import Struct, structs
+
+    if kind in (str, int, float, bool):
+        with suppress(TypeError, ValueError, OverflowError):
+            return "" if value is None and kind is str else kind(value)
+    elif isinstance(kind, UnionType):
+        return None if value is None else _converted(value, get_args(kind)[0])
+    elif get_origin(kind) is tuple and isinstance(value, list):
+        return [_converted(each, get_args(kind)[0]) for each in value]
+    elif isinstance(kind, type) and issubclass(kind, Struct) and isinstance(value, dict):
+        kinds = {each.name: each.type for each in structs.fields(kind)}
+        return {name: _converted(each, kinds.get(name)) for name, each in value.items()}
+    return value
 
 
 def decode(content: bytes, kind: type[T]) -> T:

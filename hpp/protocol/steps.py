@@ -69,7 +69,8 @@ class Step(Frozen, dict=True):
     extra_args: tuple[str, ...] = ()
     timeout: float = 0
     retries: int = 0
-    backoff: float = 0
+    # A whole number is stored as one, and runs of one definition are matched by its digest.
+    backoff: int | float = 0
     on_error: OnError = "skip"
     jobs: int = 0
     # The fewest characters in an answer that was collected by hand.

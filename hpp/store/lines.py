@@ -64,7 +64,7 @@ def decode(line: bytes, blobs: Blobs, own: str = FIRST) -> Entry:
             fields["time"],
             canonical.structure(fields["actor"], Actor),
             item,
-            canonical.structure(data, events.type_named(fields["type"])),
+            canonical.coerce(data, events.type_named(fields["type"])),
             *(("", held) if clone == own else (clone, "")),
         )
     except (KeyError, TypeError, RecursionError) as error:

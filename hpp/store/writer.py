@@ -21,6 +21,16 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def _well_typed(event: Event) -> Event:
+    """As a replay would read it. Raises ValueError if none could."""
+    try:
+        # Only to check: the round trip would turn a whole number into a float, and so a digest.
+        canonical.structure(asdict(event), type(event))
+    except (TypeError, ValueError):
+        return canonical.coerce(canonical.plain(event), type(event))
+    return event
+
+
 class Writer:
     """`ledger` shows each added event at once, so that later decisions see it."""
 
@@ -40,8 +50,7 @@ class Writer:
         if not self._tail_seen:
             self.set_tail_aside()
         after, actor, own = self.ledger.position, actor or Actor(), self.member.clone
-        # A caller's value of another type would make a line that no replay can pass.
-        canonical.structure(asdict(event), type(event))
+        event = _well_typed(event)
         line = lines.encode(after, self._time, actor, item, event, self._blobs, own, hold)
         return self.take(line, Entry(after.seq + 1, self._time, actor, item, event, held=hold))
 

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from hpp import app
 from hpp.protocol import canonical, events
 from hpp.protocol.records import Record
+from hpp.protocol.steps import Flow, Step
 from tests.shop import Shop
 from tests.store.keepsake import WRITTEN, settled
 from tests.store.rig import Store
@@ -61,3 +63,38 @@ def test_the_manual_has_every_event_with_its_fields():
         for name, kind in events.TYPES.items()
         if kind is not events.SideEvent
     }
+
+
+class Name(str):
+    """As tomlkit and numpy give."""
+
+
+def test_loosely_typed_values_from_the_python_api_are_read_and_still_taken(shop):
+    shop.start().advance("evidenced")
+    with app.Project(shop.top) as project:
+        app.add_work(project, Name("new"), "New", tier=None)
+        found = app.Finding("It is off", file=None, line=2.5, code=404)
+        app.review(project, "A", "fail", lane="second", model="gpt-5", findings=[found])
+    store = Store(shop.store)
+    review = json.loads(store.lines()[-1])["data"]["review"]
+    assert review["findings"] == [{"claim": "It is off", "code": "404", "line": 2}]
+
+    # 0.1.0 wrote them as they were given.
+    store.forge(
+        type="work_added", item="old", data={"spec": {"id": "old", "title": "", "tier": None}}
+    )
+    loose = review | {"findings": [canonical.plain(found)]}
+    store.forge(type="check_failed", item="A", actor={"lane": "third"}, data={"review": loose})
+    assert canonical.plain(store.events()[-1]) == {"review": review}
+    assert shop.ok("work", "show", "old")["tier"] is None
+
+    store.forge(type="check_failed", item="A", data={"review": review | {"findings": 5}})
+    assert shop.refused("status") == ["log-damaged"]
+
+
+@pytest.mark.parametrize("backoff", [2, 0.5])
+def test_a_flow_is_stored_as_it_was_read(backoff):
+    flow = Flow("ask", (Step("ask", backoff=backoff),))
+    assert canonical.encode(canonical.structure(canonical.plain(flow), Flow)) == canonical.encode(
+        flow
+    )

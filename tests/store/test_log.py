@@ -40,8 +40,8 @@ def test_an_event_that_could_not_be_read_back_is_not_written(store):
     before = store.texts()
     with store.open() as log:
         log.record(Note("5"))
-        with pytest.raises(ValueError, match="Expected `str`"):
-            log.record(Note(5))
+        with pytest.raises(ValueError, match="Expected `object`"):
+            log.record(Note(data=5))
     assert store.texts() == [*before, "5"]
 
 
