@@ -48,8 +48,8 @@ def write(scratch: Scratch, algorithm: str, kind: bytes, content: bytes) -> byte
     """Into the private store. Returns the id."""
     whole = _header(kind, len(content)) + content
     id = hashlib.new(algorithm, whole).hexdigest()
-    path = f"{scratch.objects}/{id[:2]}/{id[2:]}"
-    if not os.path.exists(path):
+    if not is_in(scratch.objects, id):
+        path = f"{scratch.objects}/{id[:2]}/{id[2:]}"
         draft = f"{scratch.folder}/object"
         with open(draft, "wb") as file:
             file.write(zlib.compress(whole, 1))
@@ -57,6 +57,14 @@ def write(scratch: Scratch, algorithm: str, kind: bytes, content: bytes) -> byte
             os.mkdir(os.path.dirname(path))
         os.replace(draft, path)
     return id.encode()
+
+
+def is_in(objects: str, id: str) -> bool:
+    """A power cut can leave an object's file empty."""
+    try:
+        return os.path.getsize(f"{objects}/{id[:2]}/{id[2:]}") > 0
+    except OSError:
+        return False
 
 
 def blob_id(algorithm: str, path: bytes, *, is_link: bool) -> bytes:

@@ -95,7 +95,7 @@ def _snapshot(survey: Survey, exact: bool) -> Snapshot:
 
 
 def _is_stored(worktree: Worktree, tree: str) -> bool:
-    return any(os.path.exists(f"{root}/objects/{tree[:2]}/{tree[2:]}") for root in roots(worktree))
+    return any(object_files.is_in(f"{root}/objects", tree) for root in roots(worktree))
 
 
 class _Builder:

@@ -32,11 +32,13 @@ def write(scratch: Scratch, algorithm: str, entries: Mapping[bytes, bytes]) -> s
     folders: dict[bytes, dict[bytes, bytes]] = {b"": {}}
 
     def enter(folder: bytes) -> dict[bytes, bytes]:
-        if folder not in folders:
-            parent, _, name = folder.rpartition(b"/")
-            rows = enter(parent)
-            rows.pop(name, None)
-            rows[name], folders[folder] = b"", {}
+        parent = b""
+        for name in folder.split(b"/") if folder else ():
+            inner = b"%s/%s" % (parent, name) if parent else name
+            if inner not in folders:
+                folders[parent].pop(name, None)
+                folders[parent][name], folders[inner] = b"", {}
+            parent = inner
         return folders[folder]
 
     # Git orders a folder as if its name ended in a slash, which is how whole paths sort.

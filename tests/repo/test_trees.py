@@ -8,9 +8,10 @@ import zlib
 import pytest
 
 from hpp.errors import Refusal
-from hpp.repo import refs
+from hpp.repo import refs, trees
 from hpp.repo.history import is_ancestor
 from hpp.repo.objects import changes, keep, overview, tree_of
+from hpp.repo.private import scratch_space
 from tests.repo.sandbox import Sandbox
 
 # Around "/" in byte order, since git sorts a folder as if its name ended in one.
@@ -129,3 +130,20 @@ def test_an_overview_says_the_same_with_and_without_the_diff(repo, line):
     assert whole.diff.startswith("diff --git")
     assert whole.diff.endswith(f"+{line}\n")
     assert whole.conflicted == ["new"] * line.startswith("<" * 7)
+
+
+def test_trees_that_a_power_cut_left_empty_are_written_again(repo):
+    repo.write("src/b.txt", "edited\n")
+    repo.settled_fingerprint()
+    tree = repo.tree()
+    for each in (repo.top / ".git/hpp/objects").glob("??/*"):
+        each.write_bytes(b"")
+    assert repo.tree() == tree
+    assert [each.path for each in changes(repo.worktree, "HEAD", tree)] == ["src/b.txt"]
+
+
+def test_folders_may_be_nested_deeper_than_python_recurses(repo):
+    path, blob = b"a/" * 1100 + b"z", repo.git("rev-parse", "HEAD:a.txt")
+    with scratch_space(repo.worktree) as scratch:
+        tree = trees.write(scratch, "sha1", {path: f"100644 {blob}".encode()})
+    assert trees.blob_at(repo.worktree, tree, path.decode()) == blob
