@@ -10,7 +10,7 @@ from hpp.app.spans import Span
 from hpp.errors import Unmet
 from hpp.protocol.bases import Commit
 from hpp.protocol.config import FILE
-from hpp.protocol.covering import Cover, Files, Grant, Ground, Reach, Search, Step
+from hpp.protocol.covering import Cover, Files, Grant, Ground, Reach, Search, Sides, Step
 from hpp.protocol.frozen import Frozen
 from hpp.protocol.statement import Approved, Authority
 from hpp.protocol.work import Change
@@ -172,12 +172,13 @@ class Covers:
         replays, trees = self.replays, {each.tree for each in used}
         doubted = [each for each in grants if replays.met_by(each) and not replays.spent_at(each)]
         # A later change of the cover is used up by itself, unless all that it does is to undo.
-        undoing = self._idle(used) if doubted else set()
+        undoing = {each.tree for each in self._idle(used)} if doubted else set()
         for grant in doubted:
-            later = list(self._above(grant, stacked, trees))
-            for upper in self._above(grant, stacked, ()) if undoing else ():
-                if upper in undoing and replays.effect(grant, self._span.base, upper.tree):
-                    later.append(upper)
+            later = [
+                upper
+                for upper in self._without(grant, stacked, trees - undoing)
+                if upper.tree not in trees or replays.effect(grant, self._span.base, upper.tree)
+            ]
             if replays.spent_under(grant, later):
                 return True
         return False
@@ -190,15 +191,29 @@ class Covers:
         maybe = (g for g, row in rows.items() if all(adds.get(s, False) is False for s in row))
         return {grant for grant in maybe if self.ground.effect(grant, {}) == {}}
 
-    def _above(self, grant: Grant, stacked: _Stacked, ends: Container[str]) -> Iterator[Grant]:
-        """The changes to its files that were built on it, short of those with the trees `ends`."""
-        uppers = [each for each in stacked.get(grant.tree, ()) if each.tree not in ends]
-        # A revert brings back an earlier tree, and what was built on that came before it.
-        uppers = [e for e in uppers if not history.is_ancestor(self._here, e.base, grant.base)]
-        seen = {grant.tree}
-        for upper in uppers:
-            if upper.tree not in seen:
-                seen.add(upper.tree)
-                uppers += [each for each in stacked.get(upper.tree, ()) if each.tree not in ends]
-            if upper.tree != grant.tree and upper.edits.keys() & grant.edits.keys():
-                yield upper
+    def _without(self, grant: Grant, stacked: _Stacked, skipped: Container[str]) -> list[Grant]:
+        """The changes built on it whose trees may lack part of it, less those with some trees."""
+        rows = {}
+        for first in stacked.get(grant.tree, ()):
+            found = {g: row for g, row in _above(grant, first, stacked) if g.tree not in skipped}
+            # A revert brings back an earlier tree, and what was built on that came before it.
+            if found and not history.is_ancestor(self._here, first.base, grant.base):
+                rows.update(found)
+        adds = self._overlays.adds(sides for row in rows.values() for sides in row)
+        return [g for g, row in rows.items() if any(adds.get(s) is not False for s in row)]
+
+
+def _above(grant: Grant, first: Grant, stacked: _Stacked) -> Iterator[tuple[Grant, list[Sides]]]:
+    """`first` and all that is built on it, each with the files of `grant` that differ in its tree.
+
+    A change that edits none of them counts too: it may have edited the one that did.
+    """
+    waiting, seen = [(first, Files())], {grant.tree, grant.base_tree}
+    for upper, below in waiting:
+        files = below | {path: upper.edits[path][1] for path in upper.edits.keys() & grant.edits}
+        sides = ((grant.edits[path][0], side, grant.edits[path][1]) for path, side in files.items())
+        if row := [each for each in sides if each[1] != each[2]]:
+            yield upper, row
+        if upper.tree not in seen:
+            seen.add(upper.tree)
+            waiting += [(each, files) for each in stacked.get(upper.tree, ())]

@@ -43,3 +43,14 @@ def test_a_revert_is_not_undone_by_what_it_reverts(team):
     team.land(squash="revert")
     team.land({1: "a"})
     assert "replayed" in judged(home).codes
+
+
+@pytest.mark.parametrize("tip", ["work", "work~", "work~2"])
+def test_an_undoing_that_was_itself_edited_uses_the_approval_up(team, tip):
+    team.signed("A", {1: "a", "a.py": "a"})
+    team.signed("undo", {"shop/cart.py": CART, "scratch.py": ""})
+    team.signed("tidy", {"scratch.py": None})
+    assert judged(team.home, f"main..{tip}")["valid"]
+    team.land(squash="work")
+    team.land({"a.py": None})
+    assert "replayed" in judged(team.home, f"main..{tip}").codes
