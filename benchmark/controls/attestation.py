@@ -12,7 +12,7 @@ from hpp.protocol.frozen import evolve
 from hpp.protocol.statement import Approved, Envelope, payload_of, predicate_in
 
 from .. import stages
-from ..control import control, variants
+from ..control import control, flagged, variants
 from ..scratch import CHECK, WORK, Repo
 
 _FILE = "../attestation.json"
@@ -244,3 +244,25 @@ def former_approver_and_the_target(repo: Repo, wrong: bool) -> None:
     tree = "main^{tree}" if wrong else "HEAD^{tree}"
     repo.git("branch", "-f", "main", repo.git("commit-tree", tree, "-p", "main", "-m", "Land"))
     _verify(repo, "HEAD")
+
+
+def _approve_again(repo: Repo, differs: str) -> None:
+    """`bob` signs, then `ann` signs anew, and the item is verified on her signature."""
+    repo.adopt(approvers=("ann", "bob"))
+    repo.approve(key="bob")
+    if differs == "bytes":
+        repo.write(WORK, "price=3\n")
+        repo.commit()
+        repo.run_checks()
+    elif differs == "spec":
+        app.edit_work(repo.person, "A", title="Raise it further")
+    repo.approve(review=True)
+    repo.verify()
+
+
+@variants("left-out", stages.committed, {"bytes": "bytes", "spec": "spec"}, one_positive=True)
+def earlier_signature(repo: Repo, wrong: bool, differs: str) -> None:
+    """A verified item's attestation has no signature that was given for something else."""
+    repo.given(lambda: _approve_again(repo, differs if wrong else ""))
+    app.create_attestation(repo.person, "A", str(repo.top / _FILE))
+    flagged(["left-out"] * ((repo.top / _FILE).read_text().count('"payload"') < 2))

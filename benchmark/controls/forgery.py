@@ -14,7 +14,7 @@ from hpp.protocol.records import Item, Rules
 from hpp.protocol.runs import Tests
 from hpp.protocol.statement import Adopted, payload_of
 from hpp.protocol.work import spec_of
-from hpp.repo import memo
+from hpp.repo import memo, objects
 from hpp.store import chain, lines
 from hpp.store.writer import timestamp
 
@@ -180,3 +180,13 @@ def cache_names_a_commit(repo: Repo, wrong: bool) -> None:
         kept[1]["bytes"]["commit"] = repo.git("rev-parse", "HEAD")
         memo.save(here, "item A", kept)
     repo.verify()
+
+
+@control("git-failed", at=stages.started)
+def stored_tree_hides_a_file(repo: Repo, wrong: bool) -> None:
+    """A tree in the store that was edited, to leave a file out of the change, is not believed."""
+    tree = app.item_status(repo.person, "A")["tree"] or ""
+    stored, base = repo.store / "objects" / tree[:2] / tree[2:], repo.git("rev-parse", "@^{tree}")
+    source = repo.top / ".git/objects" / base[:2] / base[2:] if wrong else stored
+    stored.write_bytes(source.read_bytes())
+    objects.changes(repo.person.here, base, tree)

@@ -1,12 +1,14 @@
 """The log: damage is an error that names the line, and what an editor does to a file is not."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from hpp import app
 from hpp.app.planning import import_work
 from hpp.errors import Refusal
 from hpp.repo.snapshot import snapshot
+from hpp.store import locks
+from hpp.store.chain import Position
 
 from .. import stages
 from ..control import control, variants
@@ -104,3 +106,20 @@ def half_a_command(repo: Repo, wrong: bool) -> None:
     lines = repo.log.read_bytes().splitlines(keepends=True)
     repo.log.write_bytes(b"".join(lines[:-1] if wrong else lines))
     app.item_status(repo.person, "D")
+
+
+@control("log-damaged", at=stages.planned)
+def repair_holds_writers_off(repo: Repo, wrong: bool) -> None:
+    """A damaged log is read again only after a repair, during which nobody else can write."""
+    repo.log.write_bytes(repo.log.read_bytes().replace(b"Show", b"Hide"))
+    log = repo.person.log
+    append = log.chain.append
+
+    def alone(start: Position, lines: Iterable[bytes]) -> int:
+        expect(locks.is_held(str(repo.store / "lock")), "a writer would wait")
+        return append(start, lines)
+
+    log.chain.append = alone  # type: ignore[method-assign,assignment]
+    if not wrong:
+        log.repair()
+    app.verify_log(repo.person)

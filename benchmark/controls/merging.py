@@ -3,6 +3,7 @@
 from hpp import app
 from hpp.app.workspaces import Live, effort
 from hpp.errors import Refusal
+from hpp.repo import memo
 from hpp.store import locks
 
 from .. import stages
@@ -136,3 +137,13 @@ def commits_below_the_base(repo: Repo, wrong: bool) -> None:
     has_commit = repo.git("rev-parse", "HEAD~") in repo.git("rev-list", "main")
     expect(has_commit == bool(repo.git("ls-tree", "main", "stray")), "history and files agree")
     flagged(["left-out"] * (not has_commit))
+
+
+@control("target-busy", at=stages.lane_verified)
+def cache_names_a_landing(repo: Repo, wrong: bool) -> None:
+    """Whether work has landed is asked of git, whatever an earlier status left in the cache."""
+    repo.given(lambda: repo.write(WORK, "mine\n") if wrong else repo.git("merge", "-q", "hpp/A"))
+    app.item_status(repo.person, "A")
+    here = repo.person.here
+    memo.save(here, "item A", (memo.recall(here, "item A")[0], repo.git("rev-parse", "main")))
+    app.merge(repo.person, "A")
