@@ -53,8 +53,11 @@ def write(scratch: Scratch, algorithm: str, kind: bytes, content: bytes) -> byte
         draft = f"{scratch.folder}/object"
         with open(draft, "wb") as file:
             file.write(zlib.compress(whole, 1))
-        with suppress(FileExistsError):
-            os.mkdir(os.path.dirname(path))
+        folder = os.path.dirname(path)
+        # Whatever the umask: in a repository that a group shares, the others write here too.
+        with suppress(FileExistsError, PermissionError):
+            os.mkdir(folder)
+            os.chmod(folder, os.stat(scratch.objects).st_mode)
         os.replace(draft, path)
     return id.encode()
 

@@ -147,3 +147,11 @@ def test_folders_may_be_nested_deeper_than_python_recurses(repo):
     with scratch_space(repo.worktree) as scratch:
         tree = trees.write(scratch, "sha1", {path: f"100644 {blob}".encode()})
     assert trees.blob_at(repo.worktree, tree, path.decode()) == blob
+
+
+def test_new_object_folders_are_as_open_as_a_store_that_a_group_shares(repo):
+    objects = repo.top / ".git/hpp/objects"
+    objects.mkdir(parents=True)
+    objects.chmod(0o775)
+    repo.tree()
+    assert {each.stat().st_mode & 0o777 for each in objects.glob("??")} == {0o775}
