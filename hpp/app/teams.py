@@ -75,7 +75,9 @@ def enable_team(project: Project, remote: str | None = None) -> Team:
             try:
                 _publish(project, shared)
             except BaseException:
-                project.log.become(before.remote, before.clone)
+                # Once the remote has the log, a local write would part the two for good.
+                if not _arrived(shared):
+                    project.log.become(before.remote, before.clone)
                 raise
     return _synced(project, all_work=True)
 
@@ -158,6 +160,13 @@ def _publish(project: Project, shared: Shared) -> None:
                 yield from travel.commits_behind(item)
 
     shared.publish(needed())
+
+
+def _arrived(shared: Shared) -> bool:
+    try:
+        return bool(shared.fetch()) and shared.has_ours()
+    except Refusal:
+        return False
 
 
 def _strangers(project: Project) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -90,3 +91,19 @@ def test_slow_work_is_shown_on_a_terminal_and_the_answer_stays_clean(shop):
     assert json.loads(running.communicate()[0])["uncovered"] == ["unsigned.py"]
     os.close(near)
     os.close(far)
+
+
+@pytest.mark.parametrize(("hook", "remote"), [("pre-receive", None), ("post-receive", "origin")])
+def test_an_interrupted_enabling_stays_in_the_team_if_its_log_arrived(shop, hook, remote):
+    team = Team(shop, enable=False)
+    reached = team.folder / "reached"
+    script = team.hook(hook, f"touch {reached}; sleep 60; exit 1")
+    enabling = shop.spawn("team", "enable", start_new_session=True)
+    wait_for(reached.exists)
+    os.killpg(enabling.pid, signal.SIGINT)
+    enabling.communicate()
+    script.unlink()
+    assert shop.ok("team", "status")["remote"] == remote
+    shop.ok("event", "append", "written meanwhile")
+    shop.ok("team", "enable")
+    assert head(team.clone("two")) == head(shop)
