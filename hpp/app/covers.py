@@ -1,7 +1,7 @@
 """The signed changes that cover a range, found among as few statements as will do."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from hpp.app.exchange import Items, Signed, Statements
@@ -46,6 +46,7 @@ class Covers:
         self._here, self._overlays, self._span = here, overlays, span
         self._statements = statements
         self._identities = {each: each for each in span.repositories}
+        self._barred: set[tuple[str, str, str]] = set()
         self._trees = {commit.tree for commit in commits}
         self._last = commits[0].tree if commits else ""
         edits = overlays.diffs([(span.start, span.goal)])[0]
@@ -62,10 +63,15 @@ class Covers:
         """With the statements behind each step, which one of the authorities' keys signed."""
         if not self._goal:
             return Cover((), {}), []
-        found = self._as_signed(line)
-        if not found or any(map(short_of, found.cover.steps, found.signers)):
+        first = found = self._as_signed(line) or self._widely(line)
+        # A change that lacks signers may be someone else's, and the range may do without it.
+        while found.cover.files == self._goal:
+            steps = zip(found.cover.steps, found.signers, strict=True)
+            if not (short := {_name(s.grant) for s, signed in steps if short_of(s, signed)}):
+                return found.cover, found.signers
+            self._barred |= short
             found = self._widely(line)
-        return found.cover, found.signers
+        return first.cover, first.signers
 
     def ours(self, line: Sequence[Authority], items: Items) -> list[Signed]:
         """At least those of these items. What another name for the repository stands for is
@@ -128,17 +134,18 @@ class Covers:
         self.replays.found.clear()
         signed, adds = self._grants(self.ours(line, items)), self._overlays.adds
         self.replays.expect(each for each in signed if each.tree in self._trees)
-        search = Search(self.ground, self._goal, list(signed), self._trees, adds, self._is_good)
+        grants = [each for each in signed if _name(each) not in self._barred]
+        search = Search(self.ground, self._goal, grants, self._trees, adds, self._is_good)
         stacked, tried = defaultdict(list), set[Grant]()
         for grant in signed:
             stacked[grant.base_tree].append(grant)
         while True:
             cover = find(search)
             behind = [[step.grant, *search.seconds(step)] for step in cover.steps]
-            counted = [grant for grants in behind for grant in grants]
+            counted = [grant for row in behind for grant in row]
             tried.update(counted)
-            if not self._any_is_undone(counted, stacked, [step.grant for step in cover.steps]):
-                signers = [[each for g in grants for each in signed[g]] for grants in behind]
+            if not self._any_is_undone(counted, stacked, {step.grant for step in cover.steps}):
+                signers = [[each for grant in row for each in signed[grant]] for row in behind]
                 return _Found(cover, signers, search.reach, tried)
 
     def _grants(self, statements: list[Signed]) -> dict[Grant, list[Signed]]:
@@ -167,23 +174,23 @@ class Covers:
         # still needed. That is harmless if it could not land again.
         return self._span.conflicts and not self.replays.effect(grant, self._span.base)
 
-    def _any_is_undone(self, grants: list[Grant], stacked: _Stacked, used: list[Grant]) -> bool:
+    def _any_is_undone(self, grants: list[Grant], stacked: _Stacked, used: set[Grant]) -> bool:
         """Whether one has landed together with a later change that undid part of it."""
-        replays, trees = self.replays, {each.tree for each in used}
+        replays = self.replays
         doubted = [each for each in grants if replays.met_by(each) and not replays.spent_at(each)]
         # A later change of the cover is used up by itself, unless all that it does is to undo.
-        undoing = {each.tree for each in self._idle(used)} if doubted else set()
+        skipped = used - self._idle(used) if doubted else used
         for grant in doubted:
             later = [
                 upper
-                for upper in self._without(grant, stacked, trees - undoing)
-                if upper.tree not in trees or replays.effect(grant, self._span.base, upper.tree)
+                for upper in self._without(grant, stacked, skipped)
+                if upper not in used or replays.effect(grant, self._span.base, upper.tree)
             ]
             if replays.spent_under(grant, later):
                 return True
         return False
 
-    def _idle(self, grants: list[Grant]) -> set[Grant]:
+    def _idle(self, grants: set[Grant]) -> set[Grant]:
         """Those that would by themselves change nothing."""
         at = self.ground.at
         rows = {g: [(old, at({}, p), new) for p, (old, new) in g.edits.items()] for g in grants}
@@ -191,16 +198,21 @@ class Covers:
         maybe = (g for g, row in rows.items() if all(adds.get(s, False) is False for s in row))
         return {grant for grant in maybe if self.ground.effect(grant, {}) == {}}
 
-    def _without(self, grant: Grant, stacked: _Stacked, skipped: Container[str]) -> list[Grant]:
-        """The changes built on it whose trees may lack part of it, less those with some trees."""
+    def _without(self, grant: Grant, stacked: _Stacked, skipped: set[Grant]) -> list[Grant]:
+        """The changes built on it whose trees may lack part of it."""
         rows = {}
         for first in stacked.get(grant.tree, ()):
-            found = {g: row for g, row in _above(grant, first, stacked) if g.tree not in skipped}
+            found = {g: row for g, row in _above(grant, first, stacked) if g not in skipped}
             # A revert brings back an earlier tree, and what was built on that came before it.
             if found and not history.is_ancestor(self._here, first.base, grant.base):
                 rows.update(found)
         adds = self._overlays.adds(sides for row in rows.values() for sides in row)
         return [g for g, row in rows.items() if any(adds.get(s) is not False for s in row)]
+
+
+def _name(grant: Grant) -> tuple[str, str, str]:
+    """The same in every search, each of which makes its own grants."""
+    return grant.item, grant.base, grant.tree
 
 
 def _above(grant: Grant, first: Grant, stacked: _Stacked) -> Iterator[tuple[Grant, list[Sides]]]:

@@ -54,3 +54,37 @@ def test_an_undoing_that_was_itself_edited_uses_the_approval_up(team, tip):
     team.land(squash="work")
     team.land({"a.py": None})
     assert "replayed" in judged(team.home, f"main..{tip}").codes
+
+
+@pytest.mark.parametrize("other", ["the same change", "a change and its revert"])
+def test_half_signed_work_elsewhere_stops_no_range_that_can_do_without_it(tmp_path, other):
+    team = Team(tmp_path, "bob", rules=TWO, files={"pay/cart.py": CART})
+    edits = {"pay/cart.py": CART.replace("= 1\n", "= a\n"), "a.py": "a"}
+    team.branch()
+    team.signed("A", edits)
+    team.signed("undo", {"pay/cart.py": CART})
+    team.sign("undo", key="bob")
+    team.branch("elsewhere")
+    if other == "the same change":
+        team.signed("B", edits)
+    else:
+        team.signed("B", {"pay/cart.py": CART + "b\n"})
+        team.signed("undo-b", {"pay/cart.py": CART})
+    team.land({"other.py": ""})
+    team.branch("pr").git("merge", "-q", "--squash", "work")
+    team.home.commit()
+    assert "too-few-signers" in judged(team.home).codes
+    team.sign("A", "work~2", "work~", key="bob")
+    assert judged(team.home).passed == ["A", "undo"]
+
+
+def test_a_new_approval_of_the_undoing_does_not_revive_what_it_undid(team):
+    lower = team.signed("A", {1: "a", "a.py": "a"})
+    team.signed("undo", undoing := {"shop/cart.py": CART, "b.py": "b"})
+    team.land(squash="work")
+    team.land({"a.py": None, "b.py": None})
+    team.branch("again").git("cherry-pick", lower)
+    team.signed("undo-again", undoing)
+    assert "replayed" in judged(team.home).codes
+    team.sign("A-again", "HEAD~2", "HEAD~")
+    assert judged(team.home).passed == ["A-again", "undo-again"]
