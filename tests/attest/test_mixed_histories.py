@@ -219,7 +219,7 @@ class History:
         if any(each.has_landed or not each.is_approved(approvers) for each in held):
             return None
         # The target has left these slots alone, and each edit follows from the one before.
-        fork = self.home.git("merge-base", "main", held[0].base)
+        fork = self.home.git("merge-base", "--octopus", "main", *(each.base for each in held))
         since = self.main[self.main.index(fork) :] if fork in self.main else []
         values = {slot: {self.states[each][slot] for each in since} for slot in slots}
         for slot, (old, new) in (edit for each in held for edit in each.edits.items()):
