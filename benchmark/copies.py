@@ -1,28 +1,32 @@
 """Copying a stage. Every case needs a copy, and `shutil.copytree` would take a fifth of the run."""
 
+import marshal
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from typing import NamedTuple
 
 # Git links a worktree and its repository by absolute paths, in files of these names.
 _POINTERS = ("/.git", "/gitdir")
 _CACHES = "/.git/hpp/cache"
 
-
-class _Entry(NamedTuple):
-    """`content` is None for a folder, and a path for a symlink."""
-
-    path: str
-    content: bytes | str | None
-    mode: int = 0
+# A path, its content and its mode. The content is None for a folder, and a path for a symlink.
+_Entry = tuple[str, bytes | str | None, int]
 
 
-def make(source: str, target: str) -> None:
-    """The source is read once, so it must never change."""
+def save(source: str, image: str) -> None:
+    """Put a folder into one file. Of two who do so at once, the first wins."""
+    draft = f"{image}.{os.getpid()}"
+    with open(draft, "wb") as file:
+        marshal.dump((source, list(_walk(source, ""))), file)
+    with suppress(FileExistsError):
+        os.link(draft, image)
+
+
+def make(image: str, target: str) -> None:
+    with open(image, "rb") as saved:
+        source, entries = marshal.loads(saved.read())
     os.mkdir(target)
-    for path, content, mode in _entries(source):
+    for path, content, mode in entries:
         if content is None:
             os.mkdir(target + path)
         elif isinstance(content, str):
@@ -46,19 +50,14 @@ def remove(folder: str) -> None:
         os.rmdir(folder)
 
 
-@cache
-def _entries(source: str) -> list[_Entry]:
-    return list(_walk(source, ""))
-
-
 def _walk(source: str, folder: str) -> Iterator[_Entry]:
     for entry in list(os.scandir(source + folder)):
         path = f"{folder}/{entry.name}"
         if entry.is_symlink():
-            yield _Entry(path, os.readlink(entry))
+            yield path, os.readlink(entry), 0
         elif entry.is_file():
             with open(entry, "rb") as file:
-                yield _Entry(path, file.read(), entry.stat().st_mode)
+                yield path, file.read(), entry.stat().st_mode
         elif entry.is_dir() and not path.endswith(_CACHES):
-            yield _Entry(path, None)
+            yield path, None, 0
             yield from _walk(source, path)

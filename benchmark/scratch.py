@@ -63,8 +63,8 @@ class Repo:
         self.on_arranged: Callable[[], object] = lambda: None
         self._projects: list[app.Project] = []
 
-    def copy_from(self, source: Path) -> None:
-        copies.make(str(source), str(self.folder))
+    def copy_from(self, image: Path) -> None:
+        copies.make(str(image), str(self.folder))
 
     def given(self, arrange: Callable[[], object]) -> None:
         """Costly set-up of this case alone, before all else. Like a stage, it runs only once."""

@@ -29,10 +29,12 @@ _CASE_SECONDS, _GRACE_SECONDS = 120, 10
 
 
 def prepared(scratch: Path, stage: Stage) -> Path:
-    """Raises InstrumentFailure: a refusal on the way here must not pass for the control's own."""
-    folder, done = scratch / stage.name, scratch / f"{stage.name}.done"
+    """The stage's image. A refusal on the way must not pass for the control's own."""
+    folder, image = scratch / stage.name, scratch / f"{stage.name}.image"
+    if image.exists():
+        return image
     with locks.exclusive(f"{folder}.lock"), closing(Repo(folder)) as repo:
-        if not done.exists():
+        if not image.exists():
             shutil.rmtree(folder, ignore_errors=True)
             if stage.after:
                 repo.copy_from(prepared(scratch, stage.after))
@@ -43,16 +45,9 @@ def prepared(scratch: Path, stage: Stage) -> Path:
             except (Refusal, Broken) as error:
                 name = stage.build.__name__
                 raise InstrumentFailure(f"the stage {name} was not reached: {error}") from error
-            done.touch()
-    return folder
-
-
-def _keep(repo: Repo, mark: Path) -> None:
-    """Of two workers that arranged the same case, the first to finish gives it to later runs."""
-    kept = f"{repo.folder}-kept"
-    Repo(Path(kept)).copy_from(repo.folder)
-    with suppress(FileExistsError):
-        mark.symlink_to(kept)
+            repo.close()
+            copies.save(str(folder), str(image))
+    return image
 
 
 def _too_slow(*_: object) -> None:
@@ -64,12 +59,13 @@ def _too_slow(*_: object) -> None:
 
 def case(scratch: Path, control: Control, wrong: bool) -> Outcome:
     repo = Repo(scratch / f"case-{os.urandom(8).hex()}")
-    mark = scratch / f"given-{control.id.replace('/', ':')}-{wrong}"
-    repo.arranged, repo.on_arranged = mark.exists(), partial(_keep, repo, mark)
+    given = scratch / f"given-{control.id.replace('/', ':')}-{wrong}"
+    repo.arranged = given.exists()
+    repo.on_arranged = partial(copies.save, str(repo.folder), str(given))
     signal.signal(signal.SIGALRM, _too_slow)
     signal.alarm(_CASE_SECONDS)
     try:
-        repo.copy_from(mark.readlink() if repo.arranged else prepared(scratch, control.stage))
+        repo.copy_from(given if repo.arranged else prepared(scratch, control.stage))
         control.run(repo, wrong)
     except Refusal as refusal:
         if wrong and control.code in refusal.codes:
