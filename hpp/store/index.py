@@ -118,6 +118,8 @@ class Index:
         self._cached[address] = self._unwritten[address] = record
         self._joined.add((address[0], record.group))
         if len(self._cached) > _MOST_CACHED and not self.provisional:
+            # A write this large goes all over the indexes, which the usual 2 MB do not hold.
+            self._db.execute("PRAGMA cache_size = -32000")
             self._flush()
             self._cached.clear()
 
