@@ -49,7 +49,7 @@ def write(scratch: Scratch, algorithm: str, kind: bytes, content: bytes) -> byte
     whole = _header(kind, len(content)) + content
     id = hashlib.new(algorithm, whole).hexdigest()
     if not is_in(scratch.objects, id):
-        path = f"{scratch.objects}/{id[:2]}/{id[2:]}"
+        path = path_in(scratch.objects, id)
         draft = f"{scratch.folder}/object"
         with open(draft, "wb") as file:
             file.write(zlib.compress(whole, 1))
@@ -62,10 +62,14 @@ def write(scratch: Scratch, algorithm: str, kind: bytes, content: bytes) -> byte
     return id.encode()
 
 
+def path_in(objects: str, id: str) -> str:
+    return f"{objects}/{id[:2]}/{id[2:]}"
+
+
 def is_in(objects: str, id: str) -> bool:
     """A power cut can leave an object's file empty."""
     try:
-        return os.path.getsize(f"{objects}/{id[:2]}/{id[2:]}") > 0
+        return os.path.getsize(path_in(objects, id)) > 0
     except OSError:
         return False
 
@@ -97,7 +101,7 @@ def _header(kind: bytes, size: int) -> bytes:
 
 def _loose(places: list[str], id: str) -> Object | None:
     for root in places:
-        with suppress(OSError, zlib.error), open(f"{root}/objects/{id[:2]}/{id[2:]}", "rb") as file:
+        with suppress(OSError, zlib.error), open(path_in(f"{root}/objects", id), "rb") as file:
             whole = zlib.decompress(file.read())
             if hashlib.new(algorithm_of(id), whole).hexdigest() == id:
                 header, _, content = whole.partition(b"\0")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from hpp.repo.git import Call, start
 from hpp.repo.locate import Worktree
-from hpp.repo.object_files import algorithm_of
+from hpp.repo.object_files import algorithm_of, path_in
 from hpp.repo.private import Scratch, scratch_space, seeing_all
 
 _CONFIG = """\
@@ -54,7 +54,7 @@ class Vault:
 
     def take(self, ids: Iterable[str]) -> None:
         """Copy objects into the private store, where each has a file of its own."""
-        new = (id for id in ids if not os.path.exists(f"{self.objects}/{id[:2]}/{id[2:]}"))
+        new = (id for id in ids if not os.path.exists(path_in(self.objects, id)))
         self._copy(new, self.folder, self._env)
 
     def give(self, ids: Iterable[str]) -> None:
